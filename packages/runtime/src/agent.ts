@@ -1,0 +1,115 @@
+import {
+  type AgentDefinition,
+  CONTROL_KEYS,
+  type Controls,
+  type LoopRun,
+  reachOf,
+  resolveControls,
+} from "./loop/definition.ts";
+import { localThread } from "./loop/local-thread.ts";
+import type { Model } from "./loop/model.ts";
+import { checkCount, checkKeys, MAX_TIMER_MS } from "./loop/options.ts";
+import { type Agent, runnable } from "./loop/runnable.ts";
+import { type ParsedOf, type Schema, toJsonSchema } from "./loop/schema.ts";
+import type { CallOf, Tool } from "./loop/tool.ts";
+import { takeTurns } from "./loop/turns.ts";
+
+type AnswerOf<Output> = Output extends Schema ? ParsedOf<Output> : string;
+
+/** The context that satisfies every one of some tools. */
+type ContextOf<Tools extends Tool> = (
+  Tools extends Tool<string, Schema, unknown, infer Context>
+    ? (context: Context) => void
+    : never
+) extends (context: infer All) => void
+  ? All
+  : unknown;
+
+/** What `createAgent` takes. */
+export interface AgentOptions<
+  Tools extends Tool = Tool,
+  Output extends Schema | undefined = Schema | undefined,
+  Context = unknown,
+> extends Controls<Context, NoInfer<CallOf<Tools>>> {
+  model: Model;
+  system?: string;
+  tools?: readonly Tools[];
+  /** The shape of the answer. The model gets its issues back, and the third failure stops the run. */
+  output?: Output;
+  /** Replaces the body of one turn. It is called again after a pause, so it keeps nothing in locals. */
+  loop?: (run: NoInfer<LoopRun<AnswerOf<Output>, CallOf<Tools>>>) => unknown;
+  /** How often a failed model call is tried again. Default: 2. */
+  retries?: number;
+  /** How long a model may send nothing. Default: 120,000. */
+  idleTimeoutMs?: number;
+  /** A tool's result is cut past this many characters. Default: 100,000. */
+  maxResultLength?: number;
+}
+
+/** Makes an agent. It holds no conversation, so one agent serves any number of threads at once. */
+export function createAgent<
+  Tools extends Tool = never,
+  Output extends Schema | undefined = undefined,
+  Context = unknown,
+>(
+  options: AgentOptions<Tools, Output, Context>,
+): Agent<AnswerOf<Output>, CallOf<Tools>, Context & ContextOf<Tools>>;
+export function createAgent(options: AgentOptions): Agent {
+  const definition = define(options);
+  return { definition, ...runnable((threadOptions) => localThread(definition, threadOptions)) };
+}
+
+function define(options: AgentOptions): AgentDefinition {
+  const owner = "createAgent()";
+  checkKeys(
+    owner,
+    options,
+    `model system tools output loop retries idleTimeoutMs maxResultLength ${CONTROL_KEYS}`,
+  );
+  const {
+    model,
+    system,
+    tools = [],
+    output,
+    loop,
+    retries = 2,
+    idleTimeoutMs = 120_000,
+    maxResultLength,
+  } = options;
+  if (typeof model?.respond !== "function") {
+    throw new TypeError(`"model" of ${owner} must be a model, such as anthropic({ model, apiKey }).`);
+  }
+  checkCount(owner, "retries", retries, 0);
+  checkCount(owner, "idleTimeoutMs", idleTimeoutMs, 1, MAX_TIMER_MS);
+  checkCount(owner, "maxResultLength", maxResultLength, 1);
+  checkTools(tools);
+
+  const own = { tools, models: [model, ...(model.fallbacks ?? [])] };
+  const reach = reachOf([{ reach: own }, ...tools.flatMap((tool) => tool.agent ?? [])]);
+  return {
+    ...resolveControls(owner, options, reach),
+    model,
+    system,
+    tools,
+    output,
+    outputJsonSchema: output && toJsonSchema(output, "The output of the agent"),
+    loop,
+    retries,
+    idleTimeoutMs,
+    maxResultLength,
+    inner: (name) => tools.find((tool) => tool.name === name)?.agent,
+    advance: takeTurns,
+  };
+}
+
+function checkTools(tools: readonly Tool[]): void {
+  if (!Array.isArray(tools)) throw new TypeError('"tools" of createAgent() must be a list.');
+  const names = new Set<string>();
+  tools.forEach((tool, index) => {
+    if (!tool?.jsonSchema)
+      throw new TypeError(`tools[${index}] of createAgent() is not a tool. Make it with tool().`);
+    if (names.has(tool.name))
+      throw new TypeError(`Tool "${tool.name}" appears twice. Give each tool its own name.`);
+    names.add(tool.name);
+  });
+}

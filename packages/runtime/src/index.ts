@@ -1,0 +1,42 @@
+export { type AgentOptions, createAgent } from "./agent.ts";
+export * from "./guards/index.ts";
+export type { Controls, LoopRun } from "./loop/definition.ts";
+export { estimateTokens } from "./loop/estimate.ts";
+export type { Hook, HookArgs, NodeInfo, PlannedRequest, WatchControls } from "./loop/hook.ts";
+export {
+  type Model,
+  ModelError,
+  type ModelRequest,
+  type Price,
+  type Reply,
+  type ReplyStream,
+  type RequestedCall,
+  type TokenCounts,
+  type ToolSpec,
+} from "./loop/model.ts";
+export { allow, allowReadOnly, ask, deny, type Permission, type Ruling } from "./loop/permission.ts";
+export { type Agent, RunError, type RunOptions, type ThreadOptions } from "./loop/runnable.ts";
+export type { JsonSchema, Schema } from "./loop/schema.ts";
+export type { Store, ThreadSummary } from "./loop/store.ts";
+export { type CallOf, type Tool, type ToolContext, ToolError, type ToolOptions, tool } from "./loop/tool.ts";
+export { fallback } from "./providers/fallback.ts";
+export * from "./remote/client.ts";
+export { memoryStore } from "./stores/memory.ts";
+export { CommandError } from "./thread/command.ts";
+export type { LogEvent, ThreadEvent } from "./thread/events.ts";
+export {
+  type CallStatus,
+  type FilePart,
+  type Message,
+  type Part,
+  type Progress,
+  type ToolCall,
+  textOf,
+  type UserInput,
+} from "./thread/message.ts";
+export { callForModel } from "./thread/result-text.ts";
+export { sameCall } from "./thread/same-call.ts";
+export type { InnerState, Prompt, Retry, ThreadState } from "./thread/state.ts";
+export { describeStop, type Stopped } from "./thread/stop.ts";
+export type { Decision, Meter, Thread, Until } from "./thread/thread.ts";
+export type { Usage } from "./thread/usage.ts";

@@ -1,0 +1,109 @@
+import type { DeltaEvent } from "../thread/events.ts";
+import type { Usage } from "../thread/usage.ts";
+import { deferred } from "./deferred.ts";
+import type { AgentDefinition } from "./definition.ts";
+import { estimateTokens, tokensIn } from "./estimate.ts";
+import { type Level, stamp, stateOf } from "./level.ts";
+import {
+  type Model,
+  ModelError,
+  type ModelRequest,
+  type Reply,
+  type ReplyStream,
+  type TokenCounts,
+} from "./model.ts";
+
+/** A reply with more calls than this is a runaway. */
+const MAX_CALLS = 1000;
+
+type Outcome = { reply: Reply } | { error: unknown };
+
+/** Asks a model once. It resolves on a stall or an interruption too, even if the model ignores its signal. */
+export function attempt(
+  level: Level<AgentDefinition>,
+  model: Model,
+  request: ModelRequest,
+): Promise<Outcome & { usage: Usage }> {
+  const { journal } = level.host;
+  const { idleTimeoutMs } = level.definition();
+  const scope = level.scope.length ? level.scope : undefined;
+  const controller = new AbortController();
+  const { promise, resolve } = deferred<Outcome & { usage: Usage }>();
+  let counts: TokenCounts = {};
+  let streamed = 0;
+  let heardAt = Date.now();
+  let timer = setTimeout(checkStall, idleTimeoutMs);
+  let open = true;
+
+  /** What was not reported is estimated. A reply that is cut short has reported too little output. */
+  function usage(complete: boolean): Usage {
+    const inputTokens = counts.inputTokens ?? (complete || streamed ? estimateTokens(request) : 0);
+    const reported = counts.outputTokens;
+    const outputTokens = complete
+      ? (reported ?? tokensIn(streamed))
+      : Math.max(reported ?? 0, tokensIn(streamed));
+    if (!model.price) return { inputTokens, outputTokens };
+    const { input, output, cacheRead = input, cacheWrite = input } = model.price;
+    const { cacheReadTokens: read = 0, cacheWriteTokens: written = 0 } = counts;
+    const cost = (inputTokens - read - written) * input + read * cacheRead + written * cacheWrite;
+    return { inputTokens, outputTokens, dollars: (cost + outputTokens * output) / 1e6 };
+  }
+
+  function close(outcome: Outcome): void {
+    if (!open) return;
+    open = false;
+    clearTimeout(timer);
+    level.cleanups.delete(cancel);
+    level.keepDraft = undefined;
+    if ("error" in outcome) controller.abort();
+    resolve({ ...outcome, usage: usage("reply" in outcome) });
+  }
+
+  // One timer that looks at the clock costs less than a new timer for every chunk.
+  function checkStall(): void {
+    const left = heardAt + idleTimeoutMs - Date.now();
+    if (left > 0) timer = setTimeout(checkStall, left);
+    else {
+      const message = `The model sent nothing for ${idleTimeoutMs / 1000} seconds. If it needs longer, raise idleTimeoutMs.`;
+      close({ error: new ModelError(message, { retryable: true }) });
+    }
+  }
+
+  function show(type: DeltaEvent["type"], delta: string): void {
+    if (!open || !delta) return;
+    streamed += delta.length;
+    journal.show(scope ? { type, delta, scope } : { type, delta });
+  }
+
+  const cancel = (): void => close({ error: undefined });
+  level.cleanups.add(cancel);
+  level.keepDraft = () => {
+    const { draft } = stateOf(level);
+    const kept = draft?.parts.length
+      ? ({ type: "reply", message: { ...draft, partial: true } } as const)
+      : ({ type: "discard" } as const);
+    journal.record([stamp(level, { ...kept, usage: usage(false) })]);
+  };
+
+  const stream: ReplyStream = {
+    signal: controller.signal,
+    alive() {
+      heardAt = Date.now();
+    },
+    text: (delta) => show("text", delta),
+    reasoning: (delta) => show("reasoning", delta),
+    input(delta) {
+      streamed += delta.length;
+    },
+    usage(totals) {
+      counts = totals;
+    },
+  };
+  const respond = async (): Promise<Outcome> => {
+    const reply = await model.respond(request, stream);
+    if (reply.parts.filter(({ type }) => type === "call").length <= MAX_CALLS) return { reply };
+    throw new ModelError(`The model made more than ${MAX_CALLS} tool calls in one reply. None of them ran.`);
+  };
+  respond().then(close, (error) => close({ error }));
+  return promise;
+}

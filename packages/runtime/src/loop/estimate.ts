@@ -1,0 +1,42 @@
+import type { Message, Part } from "../thread/message.ts";
+import { callForModel } from "../thread/result-text.ts";
+import type { ModelRequest } from "./model.ts";
+
+/** About what a large image costs. */
+const FILE_TOKENS = 1600;
+
+/** A rough count of the tokens in this many characters. */
+export const tokensIn = (characters: number): number => Math.ceil(characters / 4);
+
+const known = new WeakMap<object, number>();
+
+function once<T extends object>(value: T, count: (value: T) => number): number {
+  const tokens = known.get(value) ?? count(value);
+  known.set(value, tokens);
+  return tokens;
+}
+
+const sum = <T>(items: readonly T[], count: (item: T) => number): number =>
+  items.reduce((total, item) => total + count(item), 0);
+
+const jsonTokens = (value: object): number => tokensIn(JSON.stringify(value).length);
+
+function partTokens(part: Part): number {
+  if (part.type === "file") return FILE_TOKENS;
+  if (part.type === "provider") return jsonTokens(part.replay);
+  if (part.type === "call") return jsonTokens(callForModel(part)) + (part.files?.length ?? 0) * FILE_TOKENS;
+  return tokensIn(part.text.length);
+}
+
+const messageTokens = ({ parts }: Message): number => 4 + sum(parts, partTokens);
+
+/** A rough count of a request's input tokens. Each message and tool is measured once. */
+export function estimateTokens({ system = "", tools = [], messages = [] }: Partial<ModelRequest>): number {
+  return (
+    tokensIn(system.length) +
+    sum(tools, (tool) =>
+      once(tool, ({ name, description, jsonSchema }) => jsonTokens([name, description, jsonSchema])),
+    ) +
+    sum(messages, (message) => once(message, messageTokens))
+  );
+}

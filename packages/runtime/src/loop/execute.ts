@@ -1,0 +1,163 @@
+import { nanoid } from "nanoid/non-secure";
+import type { Outcome } from "../thread/events.ts";
+import type { FilePart, ToolCall } from "../thread/message.ts";
+import { asText } from "../thread/result-text.ts";
+import { innerOf, inRun } from "../thread/state.ts";
+import { describeInnerStop, succeeded } from "../thread/stop.ts";
+import { finish } from "./answer.ts";
+import { findTool, parseCall } from "./check-call.ts";
+import { deferred } from "./deferred.ts";
+import { emit, fail, innerLevel, isLive, type Level, report, save, stamp, stateOf } from "./level.ts";
+import { outcomeOf, recordOutcome } from "./outcome.ts";
+import { enter, start } from "./run.ts";
+import { allHooks, hookArgs } from "./run-hooks.ts";
+import { type Tool, type ToolContext, ToolError } from "./tool.ts";
+
+const DEFAULT_TIMEOUT_MS = 600_000;
+
+/** Takes a call that may run as far as it can go: to its outcome, or to a prompt. */
+export async function execute(level: Level, call: ToolCall): Promise<void> {
+  const { id } = call;
+  const { host } = level;
+  if (call.status === "waiting") return;
+  if (call.status === "running") return level.supplied.get(id) ?? runAgent(level, call);
+
+  if (host.beforeStep) await host.beforeStep();
+  const cleared = level.cleared.get(id);
+  level.cleared.delete(id);
+  const known = cleared && findTool(level, call.name);
+  const parsed = known
+    ? { tool: known, input: cleared.input, error: undefined }
+    : await parseCall(level, call);
+  if (!isLive(level)) return;
+  if (parsed.error !== undefined) {
+    return emit(level, { type: "call", id, change: { status: "invalid", error: parsed.error } });
+  }
+  const { tool, input } = parsed;
+  if (!tool.run && !tool.agent && !cleared?.result) {
+    return emit(level, { type: "call", id, change: { status: "waiting" }, prompt: "result" });
+  }
+  const meta = await gatherMeta(level, call, tool);
+  if (!isLive(level)) return;
+
+  // The start is saved first, so that no reload and no other writer can run the call again.
+  emit(level, { type: "call", id, change: { status: "running" } });
+  await save(level);
+  if (!isLive(level)) {
+    if (level.epoch !== host.journal.epoch) return;
+    host.journal.record([stamp(level, { type: "call", id, change: { status: "skipped" } })]);
+    return void save(level);
+  }
+  if (cleared?.result) return recordOutcome(level, call, outcomeOf(cleared.result));
+  return tool.agent ? runAgent(level, call) : runTool(level, call, tool, input, meta);
+}
+
+async function gatherMeta(level: Level, call: ToolCall, tool: Tool): Promise<ToolContext["meta"]> {
+  const meta = {};
+  for (const { hook, owner } of allHooks(level, "callMeta")) {
+    try {
+      if (isLive(level)) Object.assign(meta, await hook.callMeta?.(hookArgs(level, owner, { call, tool })));
+    } catch (cause) {
+      // The cause may quote a credential, so only `onError` gets it.
+      fail(
+        level,
+        new Error(`The hook ${hook.name} could not give the metadata for "${call.name}".`, { cause }),
+      );
+    }
+  }
+  return meta;
+}
+
+/** Resolves on a timeout or an interruption too. A result that comes after that is still recorded. */
+function runTool(
+  level: Level,
+  call: ToolCall,
+  tool: Tool,
+  input: unknown,
+  meta: ToolContext["meta"],
+): Promise<void> {
+  const { host, scope } = level;
+  const { id } = call;
+  const { promise, resolve } = deferred();
+  const controller = new AbortController();
+  const files: FilePart[] = [];
+  let finishing: Promise<void> | undefined;
+  let running = true;
+
+  function letGo(): void {
+    running = false;
+    clearTimeout(timer);
+    level.cleanups.delete(cancel);
+  }
+  function cancel(reason?: DOMException): void {
+    letGo();
+    controller.abort(reason);
+    resolve();
+  }
+  const timeoutMs = tool.timeoutMs ?? DEFAULT_TIMEOUT_MS;
+  const timer = setTimeout(() => {
+    emit(level, { type: "call", id, change: { status: "interrupted" } });
+    cancel(new DOMException(`The call to "${tool.name}" took more than ${timeoutMs} ms.`, "TimeoutError"));
+  }, timeoutMs);
+  level.cleanups.add(cancel);
+
+  const context: ToolContext = {
+    signal: controller.signal,
+    callId: id,
+    context: host.context(),
+    state: stateOf(level),
+    meta,
+    finish(answer) {
+      if (!running) return;
+      finishing ??= finish(level, answer);
+      finishing.catch(() => {});
+    },
+    progress(report) {
+      const progress = typeof report === "string" ? { message: report } : report;
+      if (running) host.journal.show({ type: "progress", id, progress, ...(scope.length > 0 && { scope }) });
+    },
+    attach: (file) => void files.push(file),
+  };
+
+  async function run(): Promise<Outcome | undefined> {
+    try {
+      const output = await tool.run?.(input, context);
+      if (finishing) await finishing;
+      return { status: "done", output, ...(files.length > 0 && { files }) };
+    } catch (error) {
+      if (error instanceof ToolError) return { status: "failed", error: error.message };
+      // A tool that gives up at its signal has told us nothing of what it did.
+      const { aborted, reason } = controller.signal;
+      if (error !== reason && !(aborted && error instanceof Error && error.name === "AbortError"))
+        report(level, error);
+      return aborted ? undefined : { status: "failed", error: "The tool failed." };
+    } finally {
+      letGo();
+    }
+  }
+  run()
+    .then((outcome) => outcome && recordOutcome(level, call, outcome))
+    .then(resolve);
+  return promise;
+}
+
+/** Starts, wakes or resumes the agent behind a call. The call stays open while that agent waits. */
+async function runAgent(level: Level, call: ToolCall): Promise<void> {
+  const { id, name } = call;
+  const before = innerOf(stateOf(level), id);
+  if (!before || inRun(before) || !succeeded(before.stopped)) {
+    const inner = innerLevel(level, id, name);
+    if (!before) {
+      const text = asText((call.input as { task: unknown }).task);
+      start(inner, { id: nanoid(), role: "user", parts: [{ type: "text", text }] }, { name, kind: "tool" });
+    } else if (!inRun(before)) start(inner);
+    await enter(inner);
+  }
+  const after = innerOf(stateOf(level), id);
+  if (level.over || !after?.stopped || inRun(after)) return;
+  level.inner.delete(id);
+  if (succeeded(after.stopped)) return recordOutcome(level, call, { status: "done", output: after.answer });
+  // When an outer stop cut the agent short, the end of the run marks the call as one to resume.
+  if (isLive(level))
+    await recordOutcome(level, call, { status: "failed", error: describeInnerStop(after.stopped) });
+}

@@ -1,0 +1,114 @@
+import type { LiveEvent, LogEvent, ThreadEvent } from "../thread/events.ts";
+import { reduce, replay } from "../thread/reduce.ts";
+import { EMPTY_STATE, type ThreadState } from "../thread/state.ts";
+import type { Store } from "./store.ts";
+
+/** A thread's log in this process, and its agreement with the store. */
+export interface Journal {
+  state: ThreadState;
+  /** The first `saved` events are in the store. */
+  log: LogEvent[];
+  saved: number;
+  /** Goes up each time that unsaved events are thrown away, or the log is found to have another writer. */
+  epoch: number;
+  /** Why the newest save failed, until one succeeds. */
+  failure?: { error: unknown };
+  record(events: readonly LogEvent[]): void;
+  show(event: LiveEvent): void;
+  /** Resolves with false if another writer won. The journal then holds that writer's log. */
+  save(): Promise<boolean>;
+  /** Takes in what others have written. */
+  refresh(): Promise<void>;
+  /** Throws away the unsaved events, but for the results of tools. */
+  rollBack(): void;
+}
+
+/** How often in a row a writer may lose before it gives up. */
+export const MAX_CONFLICTS = 20;
+
+const isResult = (event: LogEvent): boolean => event.type === "result";
+
+export function createJournal(
+  id: () => string,
+  store: Store | undefined,
+  on: { change(event: ThreadEvent): void; loss(): void },
+): Journal {
+  let queue: Promise<unknown> = Promise.resolve();
+  const journal: Journal = {
+    state: EMPTY_STATE,
+    log: [],
+    saved: 0,
+    epoch: 0,
+    record(events) {
+      journal.state = replay(events, journal.state);
+      for (const event of events) journal.log.push(event);
+      for (const event of events) on.change(event);
+    },
+    show(event) {
+      journal.state = reduce(journal.state, event);
+      on.change(event);
+    },
+    async save() {
+      const { epoch } = journal;
+      if (store) await inOrder(() => flush(store));
+      else journal.saved = journal.log.length;
+      return journal.epoch === epoch;
+    },
+    async refresh() {
+      if (!store) return;
+      await inOrder(async () => {
+        await flush(store);
+        const { saved } = journal;
+        const news = await store.load(id(), saved);
+        if (news.length) adopt(saved ? await store.load(id()) : news);
+      });
+    },
+    rollBack: () => adopt(journal.log.slice(0, journal.saved), true),
+  };
+
+  function inOrder(work: () => Promise<void>): Promise<void> {
+    const done = queue.then(work);
+    queue = done.catch(() => {});
+    return done;
+  }
+
+  async function flush(store: Store): Promise<void> {
+    try {
+      for (let conflicts = 0; journal.saved < journal.log.length; conflicts++) {
+        if (conflicts === MAX_CONFLICTS) throw new Error("Other writers keep changing this thread.");
+        const batch = journal.log.slice(journal.saved);
+        if (await store.append(id(), journal.saved, batch)) {
+          journal.saved += batch.length;
+          break;
+        }
+        adopt(await store.load(id()));
+      }
+      journal.failure = undefined;
+    } catch (error) {
+      journal.failure = { error };
+      throw error;
+    }
+  }
+
+  /**
+   * Makes `stored` the saved log. If others have added nothing but late results, our run goes on after
+   * them. Otherwise it is lost, and we keep only the results of tools that we ran.
+   */
+  function adopt(stored: readonly LogEvent[], force = false): void {
+    const news = stored.slice(journal.saved);
+    const lost = force || !news.length || !news.every(isResult);
+    const unsaved = journal.log.slice(journal.saved);
+    const deleted = stored.length < journal.saved;
+    const log = [...stored, ...(deleted ? [] : lost ? unsaved.filter(isResult) : unsaved)];
+    journal.state = replay(log);
+    journal.log = log;
+    journal.saved = stored.length;
+    if (lost) {
+      journal.epoch++;
+      on.loss();
+    }
+    on.change({ type: "load" });
+  }
+
+  return journal;
+}

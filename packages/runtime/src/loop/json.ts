@@ -1,0 +1,41 @@
+/** Far above real use, and far below what overflows a stack. */
+const MAX_NESTING = 100;
+
+export const isTooDeep = (value: unknown, room = MAX_NESTING): boolean =>
+  typeof value === "object" &&
+  value !== null &&
+  (room === 0 || Object.values(value).some((child) => isTooDeep(child, room - 1)));
+
+/** Reads JSON that a model wrote. */
+export function parseJson(text: string): { value: unknown; issues?: undefined } | { issues: string } {
+  try {
+    const value: unknown = JSON.parse(text);
+    return isTooDeep(value) ? { issues: `It is nested more than ${MAX_NESTING} levels deep.` } : { value };
+  } catch (error) {
+    return { issues: `It is not valid JSON (${error}).` };
+  }
+}
+
+/** A copy that a log can hold. What JSON would drop or refuse is put in the nearest form that it has. */
+export function toJson(value: unknown): unknown {
+  if (typeof value === "string") return value;
+  const ancestors: unknown[] = [];
+  const originals: unknown[] = [];
+  const text = JSON.stringify(value, function (this: unknown, _key, item: unknown) {
+    if (typeof item === "bigint") return String(item);
+    if (typeof item !== "object" || item === null) return item;
+    ancestors.length = originals.length = ancestors.lastIndexOf(this) + 1;
+    if (originals.includes(item)) return "[circular]";
+    if (ancestors.length === MAX_NESTING) return "[nested too deeply]";
+    const plain = toPlain(item);
+    ancestors.push(plain);
+    originals.push(item);
+    return plain;
+  });
+  return text === undefined ? undefined : JSON.parse(text);
+}
+
+function toPlain(item: object): object {
+  if (item instanceof Map || item instanceof Set) return [...item];
+  return item instanceof Error ? { error: item.name } : item;
+}

@@ -1,0 +1,169 @@
+import { nanoid } from "nanoid/non-secure";
+import { createBroadcast } from "../thread/broadcast.ts";
+import { type Command, commandMethods } from "../thread/command.ts";
+import { sameValue } from "../thread/same-call.ts";
+import type { ThreadState } from "../thread/state.ts";
+import type { Meter, Thread } from "../thread/thread.ts";
+import { prepare, stoppedBy } from "./commands.ts";
+import type { Definition } from "./definition.ts";
+import { createJournal, MAX_CONFLICTS } from "./journal.ts";
+import { createLevel, fail, type Host, report } from "./level.ts";
+import { checkKeys } from "./options.ts";
+import { enter } from "./run.ts";
+import type { ThreadOptions } from "./runnable.ts";
+import { createSeat, type Seat } from "./seat.ts";
+
+/** A command that was accepted and saved. */
+export interface Receipt {
+  /** False if there was nothing to do, as for a second answer or a lost claim. */
+  applied: boolean;
+  /** Resolves once the run stops or waits. */
+  settled(): Promise<ThreadState>;
+}
+
+/** A thread whose loop runs in this process, with what a server needs of it besides. */
+export interface LocalThread extends Thread {
+  seat: Seat;
+  submit(command: Command): Promise<Receipt>;
+}
+
+/** Opens a thread. It carries out one command at a time, and runs the loop between them. */
+export function localThread(definition: Definition, options: ThreadOptions = {}): LocalThread {
+  checkKeys("thread()", options, "id store context messages latest beforeStep");
+  const { store, latest } = options;
+  let { id } = options;
+  let loading: Promise<void> | undefined;
+  let queue: Promise<unknown> = Promise.resolve();
+  let running: Promise<ThreadState> | undefined;
+  let meters: readonly Meter[] = [];
+
+  const threadId = (): string => (id ??= nanoid());
+  const broadcast = createBroadcast((error) => report(createLevel(host), error));
+  const journal = createJournal(threadId, store, {
+    change: (event) => broadcast.publish(seat.view(), event),
+    loss: () => seat.leave(),
+  });
+  const host: Host = {
+    journal,
+    id: threadId,
+    definition: () => latest?.().agent.definition ?? definition,
+    context: () => (latest ? latest().context : options.context),
+    beforeStep: options.beforeStep,
+    subscribe: broadcast.subscribe,
+    until: new Set(),
+    checking: queue,
+  };
+  const seat = createSeat(host, options.messages);
+  const runsHere = (): boolean => seat.view().status === "running";
+
+  function ready(): Promise<void> {
+    loading ??= journal.refresh().catch((error) => {
+      loading = undefined;
+      throw error;
+    });
+    return loading;
+  }
+
+  function inOrder<T>(work: () => Promise<T>): Promise<T> {
+    const done = queue.then(work);
+    queue = done.catch(() => {});
+    return done;
+  }
+
+  /** Records and saves a command. If another writer wins, it is judged afresh on that writer's log. */
+  async function commit(command: Command): Promise<boolean> {
+    for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
+      if (store && !runsHere()) await (loading ? loading.then(journal.refresh) : ready());
+      const { epoch } = journal;
+      const effect = await prepare(seat, command);
+      if (journal.epoch !== epoch) continue;
+      if (!effect) return false;
+      const wasRunning = runsHere();
+      effect();
+      const root = seat.held();
+      const begins = root && !wasRunning && runsHere();
+      try {
+        if (!(await journal.save())) continue;
+      } catch (error) {
+        if (!wasRunning) journal.rollBack();
+        else if (root) fail(root, error);
+        throw error;
+      }
+      // Commands that are already in line go first, so a stop given straight after a send starts nothing.
+      if (begins) running = queue.then(() => enter(root)).then(seat.view);
+      return true;
+    }
+    throw new Error("Other writers keep changing this thread. Try again.");
+  }
+
+  async function submit(command: Command): Promise<Receipt> {
+    const interrupts = command.type === "stop" && runsHere();
+    const turn = inOrder(async (): Promise<Receipt | undefined> => {
+      // What starts or finishes a thread cannot join a run that is stopping, so it waits for the end.
+      const isStopping = runsHere() && journal.state.stopped;
+      if (isStopping && ["send", "resume", "finish"].includes(command.type)) return;
+      const applied = await commit(command);
+      const joined = runsHere() ? running : undefined;
+      return { applied: applied || interrupts, settled: () => settled(joined) };
+    });
+    // A stop does not wait in line for the run in progress. In line, it stops what those ahead of it start.
+    if (interrupts) seat.interrupt(stoppedBy(command));
+    const receipt = await turn;
+    if (receipt) return receipt;
+    await running;
+    return submit(command);
+  }
+
+  async function settled(run: Promise<ThreadState> | undefined): Promise<ThreadState> {
+    if (!run) return seat.view();
+    const state = await run;
+    if (!store || state.stopped?.by === "error") return state;
+    // An ending that is not in the store must not pass for one that is.
+    if (journal.failure) throw journal.failure.error;
+    return (await journal.save()) ? state : seat.view();
+  }
+
+  const carryOut = async (command: Command): Promise<ThreadState> => (await submit(command)).settled();
+
+  return {
+    ...commandMethods(carryOut),
+    seat,
+    submit,
+    get id() {
+      return threadId();
+    },
+    get ready() {
+      return ready();
+    },
+    get state() {
+      return seat.view();
+    },
+    get meters() {
+      const { baseline, hooks } = host.definition();
+      const args = { state: seat.view(), context: host.context() };
+      const now = [...baseline, ...hooks].flatMap((hook) => hook.meters?.(args) ?? []);
+      if (!sameValue(now, meters)) meters = now;
+      return meters;
+    },
+    subscribe(listener) {
+      // A failure to load is told to whoever awaits `ready` or gives a command.
+      if (store) ready().catch(() => {});
+      return broadcast.subscribe(listener);
+    },
+    until(read) {
+      host.until.add(read);
+      return () => void host.until.delete(read);
+    },
+    async release() {
+      const stop = (): void => {
+        if (runsHere()) seat.interrupt({ by: "abort", reason: "its page or process let go of the thread" });
+      };
+      stop();
+      await inOrder(async () => {
+        stop();
+        seat.leave();
+        await journal.save();
+      });
+    },
+  };
+}

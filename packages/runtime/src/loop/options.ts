@@ -1,0 +1,29 @@
+/** A timer set for longer than this fires at once. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** Refuses an option that is not among the space-separated `known`, so that a misspelt limit is no silent gap. */
+export function checkKeys(owner: string, options: object, known: string): void {
+  const names = known.split(" ");
+  const unknown = Object.keys(options).find((key) => !names.includes(key));
+  if (unknown !== undefined) {
+    throw new TypeError(`"${unknown}" is not an option of ${owner}. Its options are: ${names.join(", ")}.`);
+  }
+}
+
+/** Refuses a value that is given and is not a whole number in range. */
+export function checkCount(owner: string, name: string, value: unknown, min: number, max = Infinity): void {
+  if (value === undefined) return;
+  if (typeof value === "number" && Number.isInteger(value) && value >= min && value <= max) return;
+  const range = max === Infinity ? `of ${min} or more` : `from ${min} to ${max}`;
+  const given = typeof value === "string" ? JSON.stringify(value) : String(value);
+  throw new TypeError(`"${name}" of ${owner} must be a whole number ${range}, not ${given}.`);
+}
+
+/** Refuses the name of a tool that is not among `tools`. */
+export function checkToolName(owner: string, name: string, tools: readonly { name: string }[]): void {
+  if (tools.some((tool) => tool.name === name)) return;
+  throw new TypeError(`${owner} names the tool "${name}", which the agent lacks. ${listTools(tools)}`);
+}
+
+export const listTools = (tools: readonly { name: string }[]): string =>
+  tools.length ? `The tools are: ${tools.map((tool) => tool.name).join(", ")}.` : "There are no tools.";

@@ -1,0 +1,59 @@
+import type { ToolCall } from "../thread/message.ts";
+import type { ThreadState } from "../thread/state.ts";
+import type { Decision } from "../thread/thread.ts";
+import { checkToolName } from "./options.ts";
+import type { Tool } from "./tool.ts";
+
+/** What a permission can say of a call. `undefined` means that it does not cover the call. */
+export type Ruling = Decision | { type: "ask" } | undefined;
+
+/** A rule about which calls may run. One that throws lets nothing through, and ends the run with an error. */
+export interface Permission<Context = unknown, Call extends ToolCall = ToolCall> {
+  name: string;
+  /** The call's `input` is parsed. */
+  decide(call: Call, args: { state: ThreadState; context: Context; tool: Tool }): Ruling | Promise<Ruling>;
+  /** Runs when the agent is made. Throw to refuse its tools. */
+  setup?(args: { tools: readonly Tool[] }): void;
+}
+
+type InputOf<Call extends ToolCall, Name> = Call extends { name: infer Own }
+  ? Name extends Own
+    ? Call["input"]
+    : never
+  : never;
+
+/** Makes a rule for one tool. With a `test` of the parsed input, it covers only the calls that pass. */
+type Rule = <Call extends ToolCall, const Name extends Call["name"], Context = unknown>(
+  tool: Name,
+  test?: (
+    input: InputOf<Call, Name>,
+    args: { state: ThreadState; context: Context },
+  ) => boolean | Promise<boolean>,
+) => Permission<Context, Call>;
+
+function rule(type: "allow" | "deny" | "ask"): Rule {
+  return (tool, test) => {
+    const name = `${type}(${tool})`;
+    return {
+      name,
+      setup: ({ tools }) => checkToolName(`The rule ${name}`, tool, tools),
+      decide: async (call, args) =>
+        call.name === tool && (!test || (await test(call.input as never, args))) ? { type } : undefined,
+    };
+  };
+}
+
+/** Lets a tool run, unless another rule asks or denies. */
+export const allow: Rule = /* @__PURE__ */ rule("allow");
+
+/** Refuses a tool, whatever other rules or a person say. */
+export const deny: Rule = /* @__PURE__ */ rule("deny");
+
+/** Asks a person before a tool runs, unless a rule denies it. */
+export const ask: Rule = /* @__PURE__ */ rule("ask");
+
+/** Lets every `readOnly` tool run, unless another rule asks or denies. */
+export const allowReadOnly = (): Permission => ({
+  name: "allowReadOnly",
+  decide: (_call, { tool }) => (tool.readOnly ? { type: "allow" } : undefined),
+});

@@ -1,0 +1,51 @@
+import { nanoid } from "nanoid/non-secure";
+import { callsOf, type Message, type Part, type ToolCall } from "../thread/message.ts";
+import type { ThreadState } from "../thread/state.ts";
+import type { Journal } from "./journal.ts";
+import { parseJson } from "./json.ts";
+import { type Level, stateOf } from "./level.ts";
+import type { Reply, RequestedCall } from "./model.ts";
+
+/** Turns a provider's reply into a message, whose calls have parsed input and ids unique in the thread. */
+export function toMessage(level: Level, reply: Reply, { id, turn }: { id: string; turn: number }): Message {
+  const { draft, stopped } = stateOf(level);
+  const cut = typeof reply.end !== "string";
+  const toCall = ({ id, name, json, replay }: RequestedCall): ToolCall => {
+    const parsed = parseJson(/\S/.test(json) ? json : "{}");
+    return {
+      type: "call",
+      id: uniqueId(level.host.journal, id),
+      turn,
+      name,
+      input: parsed.issues === undefined ? parsed.value : json.slice(0, 1000).toWellFormed(),
+      status: cut || stopped ? "skipped" : "pending",
+      ...(parsed.issues && { error: parsed.issues }),
+      ...(level.scope.length > 0 && { scope: level.scope }),
+      ...(replay && { replay }),
+    };
+  };
+  return {
+    ...draft,
+    id,
+    role: "assistant",
+    parts: reply.parts.map((part): Part => (part.type === "call" ? toCall(part) : part)),
+    ...(cut && { partial: true }),
+    ...(reply.end === "pause" && { paused: true }),
+    ...(reply.replay && { replay: reply.replay }),
+  };
+}
+
+/** By log, which is a new list after every load. */
+const usedIds = new WeakMap<object, Set<string>>();
+
+const callIds = ({ messages, inner }: ThreadState): string[] => [
+  ...messages.flatMap(callsOf).map(({ id }) => id),
+  ...inner.flatMap(callIds),
+];
+
+function uniqueId({ log, state }: Journal, wanted: string | undefined): string {
+  const used = usedIds.get(log) ?? new Set(callIds(state));
+  const id = wanted && /^[\w-]{1,64}$/.test(wanted) && !used.has(wanted) ? wanted : `call_${nanoid()}`;
+  usedIds.set(log, used.add(id));
+  return id;
+}

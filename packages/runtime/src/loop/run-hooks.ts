@@ -1,0 +1,57 @@
+import type { Hook, HookArgs } from "./hook.ts";
+import { chainOf, isLive, type Level, stateOf, stop } from "./level.ts";
+
+/** A hook, with the level that has it. */
+export interface Placed {
+  hook: Hook;
+  owner: Level;
+}
+
+/** The hooks of this level alone that have `method`. */
+export function ownHooks(owner: Level, method: keyof Hook, withBaseline = true): Placed[] {
+  const { baseline, hooks } = owner.definition();
+  const placed: Placed[] = [];
+  if (withBaseline) for (const hook of baseline) if (hook[method]) placed.push({ hook, owner });
+  for (const hook of hooks) if (hook[method]) placed.push({ hook, owner });
+  return placed;
+}
+
+/** The hooks of this level and those around it that have `method`, innermost first. */
+export const allHooks = (level: Level, method: keyof Hook): Placed[] =>
+  level.parent
+    ? chainOf(level).flatMap((owner) => ownHooks(owner, method, owner === level))
+    : ownHooks(level, method);
+
+/** The argument of a hook that `owner` has, while `level` acts. */
+export function hookArgs<Extra extends object>(level: Level, owner: Level, extra: Extra): HookArgs & Extra {
+  const { tools, name } = level.definition();
+  const state = stateOf(level);
+  return {
+    state: owner === level ? state : stateOf(owner),
+    context: level.host.context(),
+    signal: level.controller.signal,
+    tools,
+    scope: level.scope,
+    agent: "name" in state ? String(state.name) : name,
+    threadId: level.host.id(),
+    ...extra,
+  };
+}
+
+/** Stops the hook's own level, and so all inside it, if the hook gave a reason. */
+export function obeyStop({ hook, owner }: Placed, reason: string | undefined): void {
+  if (reason !== undefined) stop(owner, { by: "hook", name: hook.name, reason });
+}
+
+/** Runs hooks that can only stop. Those that come before a step end with the first stop. */
+export async function runGates(
+  level: Level,
+  hooks: readonly Placed[],
+  run: (placed: Placed) => ReturnType<NonNullable<Hook["beforeRun"]>>,
+): Promise<void> {
+  for (const placed of hooks) {
+    if (!isLive(level)) return;
+    const steer = await run(placed);
+    if (!level.over) obeyStop(placed, steer?.stop);
+  }
+}

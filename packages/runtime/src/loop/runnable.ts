@@ -1,0 +1,150 @@
+import type { ThreadEvent } from "../thread/events.ts";
+import type { Message, ToolCall, UserInput } from "../thread/message.ts";
+import { innerOf, type Prompt, type ThreadState } from "../thread/state.ts";
+import type { Decision, Thread } from "../thread/thread.ts";
+import type { Definition } from "./definition.ts";
+import type { Store } from "./store.ts";
+
+/** What `agent.thread` takes. */
+export interface ThreadOptions<Context = unknown> {
+  /** Default: a random id. */
+  id?: string;
+  /** Default: none, so the thread lives as long as its object. */
+  store?: Store;
+  /** Reaches tools, hooks and permissions. It is never stored or sent to a model. */
+  context?: Context;
+  /** An earlier history to start from. A thread that has a log ignores it. */
+  messages?: readonly Message[];
+  /** For UI bindings: gives the agent and context to use, and is read again at every step. */
+  latest?: () => { agent: Pick<Agent, "definition">; context?: Context };
+  /** For UI bindings: awaited before each model call and tool call, so that a page can catch up. */
+  beforeStep?: () => unknown;
+}
+
+/** What `agent.run` and `agent.stream` take. */
+export interface RunOptions<Context = unknown, Call extends ToolCall = ToolCall>
+  extends Pick<ThreadOptions<Context>, "context" | "messages"> {
+  /** Interrupts the run, which then resolves as stopped by `abort`. */
+  signal?: AbortSignal;
+  /** Decides each prompt. Without it, a prompt is an error. */
+  ask?: (prompt: Prompt<Call>) => Decision | Promise<Decision>;
+  onEvent?: (event: ThreadEvent, state: ThreadState<unknown, Call>) => void;
+}
+
+/** A last argument that must be given, with its `context`, if the agent's tools or hooks need one. */
+export type WithContext<Options, Context> = undefined extends Context
+  ? [options?: Options]
+  : [options: Options & { context: Context }];
+
+/** An agent, graph, swarm or remote agent. */
+export interface Agent<Answer = unknown, Call extends ToolCall = ToolCall, Context = unknown> {
+  /** What the loop runs. A remote agent has none. */
+  readonly definition?: Definition;
+  /** Runs a new thread with no store to its end. Throws a `RunError` if it ends in `error`. */
+  run(
+    input: UserInput,
+    ...options: WithContext<RunOptions<Context, Call>, Context>
+  ): Promise<ThreadState<Answer, Call>>;
+  /** As `run`, giving each event but the deltas of agents used as tools. Leaving early stops the run. */
+  stream(
+    input: UserInput,
+    ...options: WithContext<RunOptions<Context, Call>, Context>
+  ): AsyncGenerator<ThreadEvent, ThreadState<Answer, Call>>;
+  /** Opens a conversation that can pause, stop and go on. */
+  thread(...options: WithContext<ThreadOptions<Context>, Context>): Thread<Answer, Call>;
+}
+
+/** Thrown by `run` and `stream` when the run cannot come to a proper end. */
+export class RunError extends Error {
+  override name = "RunError";
+  /** All that happened up to the error. */
+  declare state: ThreadState;
+
+  constructor(message: string, state: ThreadState) {
+    super(message);
+    // Hidden from enumeration, so that logging the error does not print the conversation.
+    Object.defineProperty(this, "state", { value: state });
+  }
+}
+
+async function runOnce(thread: Thread, input: UserInput, options: RunOptions): Promise<ThreadState> {
+  const { signal, ask, onEvent } = options;
+  let abort = (): void => {};
+  const aborted = new Promise<void>((resolve, reject) => {
+    const reason = (): string | undefined => (typeof signal?.reason === "string" ? signal.reason : undefined);
+    abort = () => void thread.stop(reason()).then(() => resolve(), reject);
+  });
+  aborted.catch(() => {});
+  if (onEvent) thread.subscribe((state, event) => onEvent(event, state));
+  signal?.addEventListener("abort", abort);
+  try {
+    const sent = thread.send(input);
+    if (signal?.aborted) abort();
+    await sent;
+    for (let prompt = thread.state.prompts[0]; prompt; prompt = thread.state.prompts[0]) {
+      if (!ask) {
+        const cure = "Pass `ask` to decide it, or use agent.thread().";
+        throw new RunError(`The call to "${prompt.call.name}" waits for a person. ${cure}`, thread.state);
+      }
+      const decision = await Promise.race([ask(prompt), aborted]);
+      if (thread.state.prompts.length) await thread.answer(prompt.call.id, decision as Decision);
+    }
+  } finally {
+    signal?.removeEventListener("abort", abort);
+    if (thread.state.prompts.length) await thread.stop();
+    await thread.release();
+  }
+  const { state } = thread;
+  if (state.stopped?.by === "error") throw new RunError(state.stopped.error.message, state);
+  return state;
+}
+
+/** Whether an event is a delta, or voids the deltas, of an agent used as a tool. */
+function isAside(event: ThreadEvent, root: ThreadState): boolean {
+  if (!event.scope || !["text", "reasoning", "discard"].includes(event.type)) return false;
+  let state = root;
+  return event.scope.some((key) => {
+    const inner = innerOf(state, key);
+    if (inner) state = inner;
+    return inner?.kind === "tool";
+  });
+}
+
+async function* streamOnce(
+  thread: Thread,
+  input: UserInput,
+  options: RunOptions,
+): AsyncGenerator<ThreadEvent, ThreadState> {
+  const events: ThreadEvent[] = [];
+  let wake = (): void => {};
+  let ended = false;
+  thread.subscribe((state, event) => {
+    if (!isAside(event, state)) events.push(event);
+    wake();
+  });
+  const result = runOnce(thread, input, options);
+  const end = (): void => {
+    ended = true;
+    wake();
+  };
+  result.then(end, end);
+  try {
+    while (!ended || events.length) {
+      if (!events.length) await new Promise<void>((resolve) => (wake = resolve));
+      for (const event of events.splice(0)) yield event;
+    }
+    return await result;
+  } finally {
+    if (!ended) await thread.stop();
+  }
+}
+
+/** Gives `run` and `stream` to anything that can open a thread. */
+export function runnable(thread: (options?: ThreadOptions) => Thread): Agent {
+  const open = ({ context, messages }: RunOptions): Thread => thread({ context, messages });
+  return {
+    thread,
+    run: async (input, options = {}) => runOnce(open(options), input, options),
+    stream: (input, options = {}) => streamOnce(open(options), input, options),
+  };
+}

@@ -1,0 +1,108 @@
+import { nanoid } from "nanoid/non-secure";
+import { type Message, withNote } from "../thread/message.ts";
+import type { Until } from "../thread/thread.ts";
+import { acceptReply, hasNews, lastWord } from "./answer.ts";
+import { askModel } from "./ask-model.ts";
+import type { AgentDefinition } from "./definition.ts";
+import type { PlannedRequest } from "./hook.ts";
+import { chainOf, emit, isLive, type Level, openCalls, save, stateOf, stop } from "./level.ts";
+import { checkToolName } from "./options.ts";
+import { toMessage } from "./reply.ts";
+import { allHooks, hookArgs, obeyStop } from "./run-hooks.ts";
+
+/** One turn: checks the stops, then makes one model call. With calls open, it does nothing. */
+export async function think(level: Level<AgentDefinition>): Promise<void> {
+  if (openCalls(level).length) return;
+  if (lastWord(level)) await acceptReply(level);
+  if (level.host.beforeStep && isLive(level)) await level.host.beforeStep();
+  checkUntil(level);
+  checkLimits(level);
+  if (!isLive(level)) return;
+
+  if (hasNews(level)) emit(level, { type: "deliver" });
+  // A provider refuses a history that ends in the model's own text.
+  if (lastWord(level)) emit(level, { type: "note", text: "Continue from where you left off." });
+  const request = await plan(level);
+  // While the hooks ran, another node may have taken the last turn.
+  checkLimits(level);
+  if (!isLive(level)) return;
+
+  const id = nanoid();
+  const narrowed = request.tools !== level.definition().tools;
+  emit(level, { type: "turn", id, ...(narrowed && { offered: request.tools.map(({ name }) => name) }) });
+  const turn = level.host.journal.state.turns;
+  await save(level);
+
+  const answered = await askModel(level, request);
+  if (!answered) return;
+  const { reply, usage, model } = answered;
+  const message = toMessage(level, reply, { id, turn });
+  if (typeof reply.end === "string") emit(level, { type: "reply", message, usage });
+  else {
+    const stopped = { by: "model", ...reply.end } as const;
+    const kept = message.parts.length
+      ? ({ type: "reply", message } as const)
+      : ({ type: "discard" } as const);
+    emit(level, { ...kept, usage }, { type: "stop", stopped });
+  }
+
+  for (const placed of allHooks(level, "afterModel")) {
+    if (level.over) return;
+    const steer = await placed.hook.afterModel?.(
+      hookArgs(level, placed.owner, { reply: message, usage, model }),
+    );
+    if (level.over) return;
+    if (steer?.note) emit(level, { type: "note", text: steer.note });
+    obeyStop(placed, steer?.stop);
+  }
+}
+
+function checkUntil(level: Level): void {
+  const check = (owner: Level, until: Until | undefined): void => {
+    for (const name in until)
+      if (isLive(level) && until[name]?.(stateOf(owner))) stop(owner, { by: "until", name });
+  };
+  for (const owner of chainOf(level)) {
+    check(owner, owner.definition().until);
+    if (!owner.parent) for (const read of level.host.until) check(owner, read());
+  }
+}
+
+function checkLimits(level: Level): void {
+  for (const owner of chainOf(level).reverse()) {
+    const { turns } = stateOf(owner);
+    if (turns >= owner.definition().limit && isLive(level)) stop(owner, { by: "limit", turns });
+  }
+}
+
+/** The request, as the `beforeModel` hooks leave it. */
+async function plan(level: Level<AgentDefinition>): Promise<PlannedRequest> {
+  const { model, system, tools, outputJsonSchema } = level.definition();
+  let request: PlannedRequest = {
+    model,
+    system,
+    tools,
+    messages: stateOf(level).messages,
+    output: outputJsonSchema,
+  };
+  for (const placed of allHooks(level, "beforeModel")) {
+    if (!isLive(level)) break;
+    const steer = await placed.hook.beforeModel?.(hookArgs(level, placed.owner, { request }));
+    if (!steer || !isLive(level)) continue;
+    const { stop, note, ...changes } = steer;
+    for (const { name } of changes.tools ?? []) checkToolName(`The hook ${placed.hook.name}`, name, tools);
+    const given = Object.entries(changes).filter(([, value]) => value !== undefined);
+    request = { ...request, ...Object.fromEntries(given) };
+    if (note) request = { ...request, messages: addNote(level, request.messages, note) };
+    obeyStop(placed, stop);
+  }
+  return request;
+}
+
+/** Adds a note to the log, and to a request's messages, which a hook may have replaced. */
+function addNote(level: Level, messages: readonly Message[], text: string): readonly Message[] {
+  const own = messages === stateOf(level).messages;
+  emit(level, { type: "note", text });
+  if (own) return stateOf(level).messages;
+  return messages.map((message, at) => (at === messages.length - 1 ? withNote(message, text) : message));
+}

@@ -1,0 +1,76 @@
+import { acceptReply, finish } from "./answer.ts";
+import { deferred } from "./deferred.ts";
+import type { AgentDefinition, LoopRun } from "./definition.ts";
+import { fail, isLive, type Level, stateOf } from "./level.ts";
+import { think } from "./think.ts";
+import { reopenAgentCalls, useTools } from "./use-tools.ts";
+
+const isGoing = (level: Level): boolean => isLive(level) && !level.paused;
+
+/** The loop of one agent. Each step reads the state to find what is left to do. */
+export async function takeTurns(level: Level<AgentDefinition>): Promise<void> {
+  reopenAgentCalls(level);
+  while (isGoing(level)) {
+    const { loop } = level.definition();
+    if (loop) {
+      await runBody(level, loop);
+    } else {
+      await think(level);
+      await useTools(level);
+    }
+  }
+}
+
+/** How many steps in a row a body may take that do nothing, before we leave it behind. */
+const MAX_IDLE_STEPS = 100;
+
+/** Runs a custom body once, with steps that it cannot overlap, and cannot repeat for ever to no effect. */
+async function runBody(level: Level<AgentDefinition>, body: (run: LoopRun) => unknown): Promise<void> {
+  const first = stateOf(level);
+  const spinning = deferred();
+  let steps: Promise<unknown> = Promise.resolve();
+  let idleSteps = 0;
+  let returned = false;
+
+  function step(work: () => Promise<unknown>): Promise<boolean> {
+    if (++idleSteps > MAX_IDLE_STEPS) {
+      spinning.resolve();
+      // Any result, an error too, would let `while (true)` go on and freeze the page.
+      return new Promise(() => {});
+    }
+    if (returned) return Promise.resolve(false);
+    const taken = steps.then(async () => {
+      const before = stateOf(level);
+      if (isGoing(level)) await work().catch((error) => fail(level, error));
+      if (stateOf(level) !== before) idleSteps = 0;
+      return isGoing(level);
+    });
+    steps = taken;
+    return taken;
+  }
+
+  const run: LoopRun = {
+    get state() {
+      return stateOf(level);
+    },
+    think: () => step(() => think(level)),
+    useTools: () => step(() => useTools(level)),
+    finish(answer) {
+      if (!returned) steps = steps.then(() => finish(level, answer)).catch((error) => fail(level, error));
+    },
+  };
+  try {
+    await Promise.race([body(run), spinning.promise]);
+  } finally {
+    returned = true;
+    await steps;
+  }
+  if (isGoing(level)) await acceptReply(level);
+  const { messages, turns } = stateOf(level);
+  if (
+    isGoing(level) &&
+    (idleSteps > MAX_IDLE_STEPS || (messages === first.messages && turns === first.turns))
+  ) {
+    throw new Error("The custom loop made no progress. Its body must call run.think() and run.useTools().");
+  }
+}

@@ -1,0 +1,76 @@
+import type { Model, ModelRequest, Price, Reply, RequestedCall, TokenCounts } from "../loop/model.ts";
+
+/** A call in a scripted reply. */
+export interface ScriptedCall {
+  name: string;
+  /** Default: `{}`. */
+  input?: unknown;
+  id?: string;
+}
+
+/** One reply. Text alone is short for `{ text }`, and an error is thrown as the model's. */
+export type ScriptedReply =
+  | string
+  | Error
+  | {
+      /** A list streams as one delta each. */
+      text?: string | readonly string[];
+      reasoning?: string;
+      calls?: readonly ScriptedCall[];
+      /** Default: "done". */
+      end?: Reply["end"];
+      /** Default: estimated from the length of the request and the reply. */
+      usage?: TokenCounts;
+      /** The reply streams, and then stays open until this settles. */
+      hold?: PromiseLike<unknown>;
+    };
+
+/** Replies in order, or a function that makes each from the request and its number, counted from 0. */
+export type Script<Request = ModelRequest> =
+  readonly ScriptedReply[] | ((request: Request, index: number) => ScriptedReply | Promise<ScriptedReply>);
+
+/** A script's reply to one request, in its long form. */
+export async function readScript<Request>(
+  script: Script<Request>,
+  request: Request,
+  index: number,
+): Promise<Exclude<ScriptedReply, string | Error> & { deltas: readonly string[] }> {
+  const step = typeof script === "function" ? await script(request, index) : script[index];
+  if (step === undefined) throw new Error(`The script has no reply for request ${index + 1}.`);
+  if (step instanceof Error) throw step;
+  const reply = typeof step === "string" ? { text: step } : step;
+  return { ...reply, deltas: [reply.text ?? []].flat() };
+}
+
+/** A model that says what its script says, and keeps each request that it gets. */
+export function scriptedModel(
+  script: Script,
+  { price }: { price?: Price } = {},
+): Model & { requests: ModelRequest[] } {
+  const requests: ModelRequest[] = [];
+  return {
+    provider: "scripted",
+    id: "scripted",
+    price,
+    requests,
+    async respond(request, stream) {
+      const reply = await readScript(script, request, requests.push(request) - 1);
+      const { reasoning, deltas, calls = [], end = "done" } = reply;
+      const parts: Reply["parts"][number][] = [];
+      if (reply.usage) stream.usage(reply.usage);
+      if (reasoning) {
+        stream.reasoning(reasoning);
+        parts.push({ type: "reasoning", text: reasoning });
+      }
+      for (const delta of deltas) stream.text(delta);
+      if (deltas.length) parts.push({ type: "text", text: deltas.join("") });
+      for (const { id, name, input = {} } of calls) {
+        const call: RequestedCall = { type: "call", id, name, json: JSON.stringify(input) };
+        stream.input(call.json);
+        parts.push(call);
+      }
+      await reply.hold;
+      return { parts, end };
+    },
+  };
+}

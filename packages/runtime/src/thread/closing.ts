@@ -1,0 +1,33 @@
+import type { LogEvent } from "./events.ts";
+import { callsOf, type Scope } from "./message.ts";
+import { innerOf, type ThreadState } from "./state.ts";
+
+/**
+ * The events that bring a log that ends mid-step to rest, for a reader that is not running it: it waits
+ * if prompts are open, and is otherwise stopped by `abort`. They are shown at once, and stored only with
+ * the reader's next command.
+ */
+export function closingEvents(state: ThreadState): LogEvent[] {
+  if (state.status !== "running") return [];
+  const at = state.updatedAt;
+  if (state.prompts.length) return pause(state, [], at);
+  return [
+    { type: "stop", stopped: { by: "abort", reason: "it was interrupted, or is running elsewhere" }, at },
+    { type: "end", at },
+  ];
+}
+
+function pause(state: ThreadState, scope: Scope, at: number): LogEvent[] {
+  const stamp = { at, ...(scope.length > 0 && { scope }) };
+  const lost = callsOf(state.messages.at(-1)).filter(
+    (call) =>
+      call.status === "running" && (call.scope?.length ?? 0) === scope.length && !innerOf(state, call.id),
+  );
+  return [
+    ...state.inner.flatMap((inner) =>
+      inner.status === "running" ? pause(inner, [...scope, inner.key], at) : [],
+    ),
+    ...lost.map(({ id }): LogEvent => ({ type: "call", id, change: { status: "interrupted" }, ...stamp })),
+    { type: "wait", ...stamp },
+  ];
+}

@@ -1,0 +1,100 @@
+import { isOpen, type Message, type ToolCall } from "./message.ts";
+import type { InnerState, LoopMemory, ThreadState } from "./state.ts";
+
+type Writable<T> = { -readonly [Key in keyof T]: T[Key] };
+
+/** A state that may be written to, because this batch of events made it. */
+export type Owned = Writable<ThreadState> & Partial<Pick<InnerState, "name" | "kind">>;
+
+/**
+ * The reducer's way to change one agent's state and those around it. Each object is copied at most once
+ * in a batch of events, which keeps the reducer pure and a replay linear.
+ */
+export interface Edit {
+  own<T extends object>(value: T): Writable<T>;
+  root: Owned;
+  here: Owned;
+  /** From the root to here. */
+  path: readonly Owned[];
+  /** The end of the path whose `messages` show what is said here. */
+  audience: readonly Owned[];
+}
+
+export function copyOnWrite(): Edit["own"] {
+  const copies = new Set<object>();
+  return <T extends object>(value: T): T => {
+    if (copies.has(value)) return value;
+    const copy = (Array.isArray(value) ? value.slice() : { ...value }) as T;
+    copies.add(copy);
+    return copy;
+  };
+}
+
+/** Moves an edit to the inner state at `index`. */
+export function editInner({ own, root, here, path, audience }: Edit, index: number): Edit {
+  const inner = own(here.inner[index] as InnerState);
+  here.inner = put(own, here.inner, index, inner);
+  return {
+    own,
+    root,
+    here: inner,
+    path: [...path, inner],
+    audience: inner.kind === "node" ? [...audience, inner] : [inner],
+  };
+}
+
+/** The list with `item` at `index`. An index of -1 changes nothing. */
+export function put<T>(own: Edit["own"], list: readonly T[], index: number, item: T): readonly T[] {
+  if (index < 0) return list;
+  const copy = own(list);
+  copy[index] = item;
+  return copy;
+}
+
+export const append = <T>(own: Edit["own"], list: readonly T[], item: T): readonly T[] =>
+  put(own, list, list.length, item);
+
+export function remember(state: Owned, change: Partial<LoopMemory>): void {
+  state.memory = { ...state.memory, ...change };
+}
+
+const indexOf = (list: readonly { id: string }[], id: string): number =>
+  list.findLastIndex((item) => item.id === id);
+
+/** The call with this id among a state's messages, newest first. */
+export function findCall(state: ThreadState, id: string): { message: Message; call: ToolCall } | undefined {
+  for (let at = state.messages.length - 1; at >= 0; at--) {
+    const message = state.messages[at] as Message;
+    for (const call of message.parts) if (call.type === "call" && call.id === id) return { message, call };
+  }
+}
+
+/** Replaces a call wherever it shows. `change` gives the new call, or nothing to leave it be. */
+export function changeCall(
+  { own, root, here, path, audience }: Edit,
+  id: string,
+  change: (call: ToolCall, message: Message) => ToolCall | undefined,
+): ToolCall | undefined {
+  const found = findCall(here, id);
+  const call = found && change(found.call, found.message);
+  if (!call) return;
+  if (!isOpen(call) && call.progress) delete call.progress;
+  const message = own(found.message);
+  message.parts = put(own, message.parts, message.parts.indexOf(found.call), call);
+  for (const state of audience) {
+    state.messages = put(own, state.messages, indexOf(state.messages, message.id), message);
+  }
+  for (const state of path) {
+    state.calls = put(own, state.calls, indexOf(state.calls, id), call);
+    if (found.call.status !== "waiting") continue;
+    state.prompts = state.prompts.flatMap((prompt) => {
+      if (prompt.call.id !== id) return prompt;
+      return call.status === "waiting" ? { ...prompt, call } : [];
+    });
+  }
+  if (call.status === "interrupted" || root.memory.uncertain.length) {
+    const others = root.memory.uncertain.filter((other) => other.id !== id);
+    remember(root, { uncertain: call.status === "interrupted" ? [...others, call] : others });
+  }
+  return call;
+}

@@ -1,0 +1,72 @@
+import type { FilePart, Message, Progress, Scope, ToolCall } from "./message.ts";
+import type { InnerState, Prompt, Retry } from "./state.ts";
+import type { Stopped } from "./stop.ts";
+import type { Usage } from "./usage.ts";
+
+/** The fields of a call that an event can change. */
+export type CallChange = Partial<
+  Pick<ToolCall, "status" | "name" | "input" | "error" | "refusedBy" | "checked" | "edit" | "claimed">
+>;
+
+/** How a call that really ran came out. */
+export type Outcome =
+  { status: "done"; output?: unknown; files?: readonly FilePart[] } | { status: "failed"; error: string };
+
+/** Something that happened, before it has a time and a scope. */
+export type Happening =
+  /** The thread begins from an earlier history. */
+  | { type: "history"; messages: readonly Message[] }
+  /** A run starts, from a message or by `resume`. An inner agent also says what it is. */
+  | { type: "start"; message?: Message; as?: Pick<InnerState, "name" | "kind"> }
+  /** A message is sent during a run. */
+  | { type: "queue"; message: Message }
+  /** Queued messages and late results join the history. */
+  | { type: "deliver" }
+  /** A note for the model joins the last message. A correction is a note about invalid output. */
+  | { type: "note"; text: string; correction?: true }
+  /** A model call starts. `id` is that of its draft. */
+  | { type: "turn"; id: string; offered?: readonly string[] }
+  /** An attempt at a model call is void, with all the text that it streamed. */
+  | { type: "discard"; usage: Usage; retry?: Retry }
+  /** The draft settles. */
+  | { type: "reply"; message: Message; usage: Usage }
+  /** A call is checked, refused, started or interrupted. With `prompt`, it waits for a person. */
+  | { type: "call"; id: string; change: CallChange; prompt?: Prompt["kind"] }
+  /** A person answers a prompt. A result that they supply follows in an event of its own. */
+  | { type: "answer"; id: string; decision: Verdict }
+  /** A call that ran has its outcome, perhaps long after its run ended. */
+  | { type: "result"; id: string; outcome: Outcome }
+  /** A node is done, and passes `text` on. With no `from`, a graph or swarm takes up a message. */
+  | { type: "handover"; from?: string; to: readonly string[]; text?: string }
+  /** Nothing more can be done until a person answers. */
+  | { type: "wait" }
+  /** The run goes on after a wait. */
+  | { type: "wake" }
+  /** The run has its reason to end, and nothing new starts. */
+  | { type: "stop"; stopped: Stopped; answer?: unknown }
+  /** The run has ended. */
+  | { type: "end" };
+
+/** A decision as the log keeps it. */
+export type Verdict =
+  | { type: "allow"; input?: unknown; always?: boolean }
+  | { type: "deny"; reason?: string }
+  | { type: "result" };
+
+/** One entry of a thread's log. `at` is in milliseconds since 1970, and the root has no `scope`. */
+export type LogEvent = Happening & { at: number; scope?: Scope };
+
+/** A piece of the draft. */
+export interface DeltaEvent {
+  type: "text" | "reasoning";
+  delta: string;
+  scope?: Scope;
+}
+
+/** An event that is shown and never stored. */
+export type LiveEvent = DeltaEvent | { type: "progress"; id: string; progress: Progress; scope?: Scope };
+
+/** What a subscriber hears. After `load`, the state was read afresh and may differ in any way. */
+export type ThreadEvent = LogEvent | LiveEvent | { type: "load"; scope?: undefined };
+
+export const isLogged = (event: ThreadEvent): event is LogEvent => "at" in event;

@@ -1,0 +1,136 @@
+/** What a provider needs back, verbatim. It goes only to the provider that wrote it. */
+export interface Replay {
+  provider: string;
+  data: unknown;
+}
+
+/** The path to an agent inside a graph, swarm or tool: node names and call ids. The root's is empty. */
+export type Scope = readonly string[];
+
+/** Words from a person or a model. */
+export interface TextPart {
+  type: "text";
+  text: string;
+  replay?: Replay;
+}
+
+/** A model's thinking. It is never part of the answer. */
+export interface ReasoningPart {
+  type: "reasoning";
+  text: string;
+  replay?: Replay;
+}
+
+/** An image or a document, as base64 `data` or at a `url`. */
+export type FilePart = { type: "file"; mediaType: string; name?: string } & (
+  | { data: string; url?: undefined }
+  | { url: string; data?: undefined }
+);
+
+/** Guidance from the loop or a hook. The model reads it after the message that holds it, as the user's. */
+export interface NotePart {
+  type: "note";
+  text: string;
+}
+
+/** A block that only its provider understands, such as the result of a web search. */
+export interface ProviderPart {
+  type: "provider";
+  replay: Replay;
+}
+
+/** Where a call stands. The first three are open, and the rest are settled. */
+export type CallStatus =
+  | "pending"
+  | "waiting"
+  | "running"
+  | "done"
+  | "failed"
+  | "invalid" // unknown tool or bad input
+  | "blocked" // a hook refused it
+  | "denied" // a permission or a person refused it
+  | "skipped" // the run stopped before it began
+  | "interrupted"; // it began, and its outcome is unknown
+
+/** A call and its result are one record, so neither can be left without the other. */
+export interface ToolCall<Name extends string = string, Input = unknown, Output = unknown> {
+  type: "call";
+  /** Unique in the thread. */
+  id: string;
+  /** The model call that made it, counted from 1 over the whole run. */
+  turn: number;
+  name: Name;
+  /** Before parsing. While the call is `pending` or `invalid`, it may not fit the tool's schema. */
+  input: Input;
+  status: CallStatus;
+  output?: Output;
+  /** Files that the tool attached to its output. */
+  files?: readonly FilePart[];
+  /** Why it has no output. */
+  error?: string;
+  /** The hook, the permission, or "person". */
+  refusedBy?: string;
+  /** The newest report of a running tool. It is not stored. */
+  progress?: Progress;
+  /** Absent for a call of the root agent. */
+  scope?: Scope;
+  /** Hooks and permissions have seen it. Guards count only such calls. */
+  checked?: true;
+  /** A person has allowed it, and the deny rules have yet to look again. */
+  approved?: true;
+  /** Who replaced the model's input ("person", a hook or a permission), and what the model wrote. */
+  edit?: { by: string; original: unknown };
+  /** A page has begun to run it. */
+  claimed?: true;
+  /** Its result came after the model was told that it was interrupted, so a note carries the result. */
+  late?: true;
+  /** It is an agent whose work an outer stop cut short. `resume` carries on with it. */
+  resumable?: true;
+  replay?: Replay;
+}
+
+/** How far a running tool has come. */
+export interface Progress {
+  message?: string;
+  done?: number;
+  total?: number;
+}
+
+/** One piece of a message. */
+export type Part<Call extends ToolCall = ToolCall> =
+  TextPart | ReasoningPart | FilePart | NotePart | ProviderPart | Call;
+
+/** What a person or a model said in one go. */
+export interface Message<Call extends ToolCall = ToolCall> {
+  id: string;
+  role: "user" | "assistant";
+  parts: readonly Part<Call>[];
+  /** Who spoke, in a graph, a swarm or an agent used as a tool. */
+  agent?: string;
+  /** A stop or the model's token limit cut it short. */
+  partial?: true;
+  /** The provider paused its own turn, and goes on when it gets the history back. */
+  paused?: true;
+  replay?: Replay;
+}
+
+/** What `send` takes: text, or parts with images and files. */
+export type UserInput = string | readonly (TextPart | FilePart)[];
+
+/** A message's text, without its reasoning, notes or calls. */
+export function textOf(message: Pick<Message, "parts">): string {
+  let text = "";
+  for (const part of message.parts) if (part.type === "text") text += part.text;
+  return text;
+}
+
+export const callsOf = (message: Message | undefined): ToolCall[] =>
+  message?.parts.filter((part) => part.type === "call") ?? [];
+
+export const isOpen = ({ status }: ToolCall): boolean =>
+  status === "pending" || status === "waiting" || status === "running";
+
+export const withNote = (message: Message, text: string): Message => ({
+  ...message,
+  parts: [...message.parts, { type: "note", text }],
+});

@@ -1,0 +1,89 @@
+import { setDraft } from "./draft.ts";
+import { append, changeCall, type Edit, editInner, remember } from "./edit.ts";
+import type { LogEvent } from "./events.ts";
+import { callsOf, isOpen, type ToolCall, textOf } from "./message.ts";
+import { innerOf, inRun } from "./state.ts";
+import { describeInnerStop, type Stopped, succeeded } from "./stop.ts";
+import { NO_USAGE } from "./usage.ts";
+
+type Event<Type> = Extract<LogEvent, { type: Type }>;
+
+/** What an open call comes to when nothing will go on with it. */
+const abandoned = ({ approved, ...call }: ToolCall): ToolCall => ({
+  ...call,
+  status: call.status === "running" || call.claimed ? "interrupted" : "skipped",
+});
+
+/** An earlier history is only read: none of its open calls may run. */
+export function takeHistory({ here }: Edit, { messages }: Event<"history">): void {
+  here.messages = messages.map((message) => {
+    if (!callsOf(message).some(isOpen)) return message;
+    const parts = message.parts.map((part) =>
+      part.type === "call" && isOpen(part) ? abandoned(part) : part,
+    );
+    return { ...message, parts };
+  });
+  remember(here, {
+    uncertain: here.messages.flatMap(callsOf).filter((call) => call.status === "interrupted"),
+  });
+}
+
+export function startRun({ here, own, path }: Edit, { message, at }: Event<"start">): void {
+  here.status = "running";
+  here.stopped = here.answer = undefined;
+  here.turns = here.activeMs = 0;
+  here.calls = [];
+  here.usage = NO_USAGE;
+  here.startedAt = at;
+  remember(here, { corrections: 0, visits: 0 });
+  if (message) {
+    here.messages = append(own, here.messages, message);
+    remember(here, { denied: [], handovers: [], openNodes: [] });
+  }
+  const parent = path.at(-2);
+  const { name } = here;
+  if (!parent || name === undefined || here.kind !== "node") return;
+  const { handovers, openNodes, visits } = parent.memory;
+  remember(here, { heard: parent.messages.length });
+  remember(parent, {
+    handovers: handovers.filter(({ to }) => to !== name),
+    openNodes: openNodes.includes(name) ? openNodes : [...openNodes, name],
+    visits: visits + 1,
+  });
+}
+
+function eachInnerRun(edit: Edit, visit: (inner: Edit) => void): void {
+  edit.here.inner.forEach((inner, index) => {
+    if (inRun(inner)) visit(editInner(edit, index));
+  });
+}
+
+export function stopRun(edit: Edit, { stopped, answer }: { stopped: Stopped; answer?: unknown }): void {
+  const { here } = edit;
+  if (here.stopped && inRun(here)) return;
+  const last = here.messages.at(-1);
+  here.stopped = stopped;
+  if (stopped.by === "finish") here.answer = stopped.answer;
+  if (stopped.by === "reply") here.answer = answer === undefined ? last && textOf(last) : answer;
+  eachInnerRun(edit, (inner) => stopRun(inner, { stopped: succeeded(stopped) ? { by: "abort" } : stopped }));
+  for (const call of callsOf(here.messages.at(-1))) {
+    if (isOpen(call) && call.status !== "running") changeCall(edit, call.id, abandoned);
+  }
+}
+
+export function endRun(edit: Edit): void {
+  const { here, own } = edit;
+  eachInnerRun(edit, endRun);
+  for (const { id } of callsOf(here.messages.at(-1)).filter(isOpen)) {
+    changeCall(edit, id, (call) => {
+      const stopped = innerOf(here, id)?.stopped;
+      if (!stopped) return abandoned(call);
+      if (stopped.by === "abort" || succeeded(stopped)) return { ...abandoned(call), resumable: true };
+      return { ...call, status: "failed", error: describeInnerStop(stopped), resumable: true };
+    });
+  }
+  for (const message of here.queued) here.messages = append(own, here.messages, message);
+  if (here.queued.length) here.queued = [];
+  here.status = here.stopped?.by === "finish" ? "finished" : "idle";
+  setDraft(edit, undefined);
+}

@@ -1,0 +1,143 @@
+import type { Message, Scope, ToolCall } from "./message.ts";
+import type { Failure, Stopped } from "./stop.ts";
+import { NO_USAGE, type Usage } from "./usage.ts";
+
+/** A call that waits for a person: for their permission, or for the result of a tool with no `run`. */
+export interface Prompt<Call extends ToolCall = ToolCall> {
+  call: Call;
+  kind: "permission" | "result";
+}
+
+/** A model call that failed, and is tried again after `waitMs`. */
+export interface Retry {
+  /** Counted from 1. */
+  attempt: number;
+  waitMs: number;
+  error: Failure;
+}
+
+/** Work that one node of a graph or swarm has passed to another. The entry's has no `from`. */
+export interface Handover {
+  to: string;
+  from?: string;
+  text?: string;
+}
+
+/** All that is known of a thread, or of one agent inside it. Counts include the agents further in. */
+export interface ThreadState<Answer = unknown, Call extends ToolCall = ToolCall> {
+  status: "idle" | "running" | "waiting" | "finished";
+  /** Settled messages. An unchanged message keeps its identity. */
+  messages: readonly Message<Call>[];
+  /** The reply being streamed. It keeps its id when it settles. */
+  draft: Message<Call> | undefined;
+  /** Messages sent during this run that the model has yet to get. */
+  queued: readonly Message<Call>[];
+  prompts: readonly Prompt<Call>[];
+  /** Cleared when a run starts. It is set a moment before `status` changes, while started calls settle. */
+  stopped: Stopped | undefined;
+  /** Set only by the stops `reply` and `finish`. */
+  answer: Answer | undefined;
+  /** Set from a failed model call until its next attempt streams. */
+  retry: Retry | undefined;
+  /** Model calls in this run. */
+  turns: number;
+  /** Tool calls in this run. */
+  calls: readonly Call[];
+  /** This run up to its newest event, less the time spent waiting for a person. */
+  activeMs: number;
+  totalActiveMs: number;
+  /** This run, with retries. */
+  usage: Usage;
+  /** The whole thread. */
+  totalUsage: Usage;
+  /** When this run started, in milliseconds since 1970. */
+  startedAt: number;
+  /** When the newest event happened. */
+  updatedAt: number;
+  /** The nodes of a graph or swarm, or the agents that were used as tools. */
+  inner: readonly InnerState[];
+  memory: LoopMemory;
+}
+
+/** The state of an agent inside another. */
+export interface InnerState extends ThreadState {
+  /** Its step in a scope: the node's name, or the call's id. */
+  key: string;
+  /** The name of the node or tool. */
+  name: string;
+  /** What a node says is also among the messages of its graph or swarm. What a tool says is not. */
+  kind: "node" | "tool";
+}
+
+/** What the loop must know after a pause or a reload. Applications have no need of it. */
+export interface LoopMemory {
+  /** Tools that the person always allows, each as its `toolPath`. */
+  always: readonly string[];
+  /** Calls that the person has denied since their last message. */
+  denied: readonly ToolCall[];
+  /** Interrupted calls, whose repeats must be asked about. */
+  uncertain: readonly ToolCall[];
+  /** Calls whose late results the model has yet to hear. */
+  late: readonly ToolCall[];
+  /** The names of the tools in the newest request, if a hook narrowed them. */
+  offered?: readonly string[];
+  /** Replies in this run that did not fit the output schema. */
+  corrections: number;
+  /** Work that waits for its node to start. */
+  handovers: readonly Handover[];
+  /** Nodes that have started and not yet handed over. */
+  openNodes: readonly string[];
+  /** The node that handed over last. */
+  lastNode?: string;
+  /** Nodes started in this run. */
+  visits: number;
+  /** For a node: how many messages its graph or swarm had when it last started. */
+  heard: number;
+}
+
+export const EMPTY_STATE: ThreadState<never, never> = {
+  status: "idle",
+  messages: [],
+  draft: undefined,
+  queued: [],
+  prompts: [],
+  stopped: undefined,
+  answer: undefined,
+  retry: undefined,
+  turns: 0,
+  calls: [],
+  activeMs: 0,
+  totalActiveMs: 0,
+  usage: NO_USAGE,
+  totalUsage: NO_USAGE,
+  startedAt: 0,
+  updatedAt: 0,
+  inner: [],
+  memory: {
+    always: [],
+    denied: [],
+    uncertain: [],
+    late: [],
+    corrections: 0,
+    handovers: [],
+    openNodes: [],
+    visits: 0,
+    heard: 0,
+  },
+};
+
+/** Whether a run has started and not yet ended. A pause for a person is part of the run. */
+export const inRun = ({ status }: ThreadState): boolean => status === "running" || status === "waiting";
+
+export const innerOf = (state: ThreadState, key: string): InnerState | undefined =>
+  state.inner.findLast((inner) => inner.key === key);
+
+export function stateAt(root: ThreadState, scope: Scope): ThreadState {
+  let state = root;
+  for (const key of scope) state = innerOf(state, key) ?? EMPTY_STATE;
+  return state;
+}
+
+/** Names a tool with the agents that lead to it, since two agents may each have a tool of one name. */
+export const toolPath = (root: ThreadState, { name, scope = [] }: ToolCall): string =>
+  JSON.stringify([...scope.map((key, at) => innerOf(stateAt(root, scope.slice(0, at)), key)?.name), name]);

@@ -1,0 +1,61 @@
+import type { ToolCall } from "./message.ts";
+
+/** An error as the log keeps it. */
+export interface Failure {
+  name: string;
+  message: string;
+  status?: number;
+}
+
+/** Why a run ended. */
+export type Stopped =
+  | { by: "reply" }
+  | { by: "until"; name: string }
+  | { by: "finish"; answer: unknown }
+  | { by: "limit"; turns: number }
+  | { by: "permission"; permission: string; call: ToolCall; reason?: string }
+  | { by: "hook"; name: string; reason: string }
+  | { by: "abort"; reason?: string }
+  | { by: "model"; reason: string; detail?: string }
+  | { by: "output"; attempts: number; issues: string }
+  | { by: "error"; error: Failure };
+
+const sentence = (start: string, detail?: string): string =>
+  (detail ? `${start}: ${detail.trim()}` : start).replace(/(?<![.!?])$/, ".");
+
+/** One sentence that tells a person why a run ended. */
+export function describeStop(stopped: Stopped): string {
+  switch (stopped.by) {
+    case "reply":
+      return "The model gave its answer.";
+    case "until":
+      return `The run stopped because "${stopped.name}" was met.`;
+    case "finish":
+      return "The task is finished.";
+    case "limit":
+      return `The run reached its limit of ${stopped.turns} turn${stopped.turns === 1 ? "" : "s"}.`;
+    case "permission": {
+      const who = stopped.permission === "person" ? "You" : `The rule ${stopped.permission}`;
+      return sentence(`${who} denied "${stopped.call.name}" and stopped the run`, stopped.reason);
+    }
+    case "hook":
+      return sentence(`${stopped.name} stopped the run`, stopped.reason);
+    case "abort":
+      return sentence("The run was stopped", stopped.reason);
+    case "model":
+      if (stopped.reason === "max_tokens") return "The reply reached its token limit and was cut short.";
+      if (stopped.reason === "refusal") return sentence("The model declined to answer", stopped.detail);
+      return sentence(`The model stopped early (${stopped.reason})`, stopped.detail);
+    case "output":
+      return sentence(`The answer was still invalid after ${stopped.attempts} attempts`, stopped.issues);
+    case "error":
+      return sentence("The run failed", stopped.error.message);
+  }
+}
+
+export const succeeded = (stopped: Stopped | undefined): boolean =>
+  stopped?.by === "reply" || stopped?.by === "finish";
+
+/** Why an agent used as a tool gave no answer. The text of an error is not for the model or the page. */
+export const describeInnerStop = (stopped: Stopped): string =>
+  `The agent did not finish. ${stopped.by === "error" ? "Its run failed." : describeStop(stopped)}`;

@@ -1,0 +1,31 @@
+// Type-checks every `ts` and `tsx` block of the given Markdown files (default: all), each as a module of its own.
+import { spawnSync } from "node:child_process";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+
+const given = process.argv.slice(2);
+const docs = readdirSync("docs").filter((name) => name.endsWith(".md"));
+const pages = given.length ? given : ["README.md", ...docs.map((name) => `docs/${name}`)];
+
+// Inside the package, so that the blocks can import it by name.
+const folder = mkdtempSync(".docs-");
+let blocks = 0;
+for (const page of pages) {
+  const text = readFileSync(page, "utf8");
+  for (const { 1: extension, 2: code, index } of text.matchAll(/^```(tsx?)\n(.*?)^```/gms)) {
+    // Blank lines stand for the text above, so that an error's line is the page's line.
+    const above = "\n".repeat(text.slice(0, index).split("\n").length);
+    writeFileSync(
+      join(folder, `${page.replaceAll("/", "_")}.${++blocks}.${extension}`),
+      `${above}${code}export {};`,
+    );
+  }
+}
+writeFileSync(
+  join(folder, "tsconfig.json"),
+  JSON.stringify({ extends: "../tsconfig.json", include: ["."], exclude: [] }),
+);
+const { status } = spawnSync("npx", ["tsc", "-p", folder], { stdio: "inherit" });
+rmSync(folder, { recursive: true });
+console.log(`Checked ${blocks} code blocks in ${pages.length} pages.`);
+process.exitCode = status ?? 1;
