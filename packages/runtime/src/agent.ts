@@ -6,10 +6,10 @@ import {
   reachOf,
   resolveControls,
 } from "./loop/definition.ts";
-import { localThread } from "./loop/local-thread.ts";
+import { localAgent } from "./loop/local-agent.ts";
 import type { Model } from "./loop/model.ts";
 import { checkCount, checkKeys, MAX_TIMER_MS } from "./loop/options.ts";
-import { type Agent, runnable } from "./loop/runnable.ts";
+import type { Agent } from "./loop/runnable.ts";
 import { type ParsedOf, type Schema, toJsonSchema } from "./loop/schema.ts";
 import type { CallOf, Tool } from "./loop/tool.ts";
 import { takeTurns } from "./loop/turns.ts";
@@ -55,8 +55,7 @@ export function createAgent<
   options: AgentOptions<Tools, Output, Context>,
 ): Agent<AnswerOf<Output>, CallOf<Tools>, Context & ContextOf<Tools>>;
 export function createAgent(options: AgentOptions): Agent {
-  const definition = define(options);
-  return { definition, ...runnable((threadOptions) => localThread(definition, threadOptions)) };
+  return localAgent(define(options));
 }
 
 function define(options: AgentOptions): AgentDefinition {

@@ -19,6 +19,10 @@ export { type Agent, RunError, type RunOptions, type ThreadOptions } from "./loo
 export type { JsonSchema, Schema } from "./loop/schema.ts";
 export type { Store, ThreadSummary } from "./loop/store.ts";
 export { type CallOf, type Tool, type ToolContext, ToolError, type ToolOptions, tool } from "./loop/tool.ts";
+export { type AsToolOptions, asTool } from "./orchestration/as-tool.ts";
+export { type Edge, type GraphOptions, graph } from "./orchestration/graph.ts";
+export { stopPingPong } from "./orchestration/ping-pong.ts";
+export { type HandoffCall, type SwarmOptions, swarm } from "./orchestration/swarm.ts";
 export { fallback } from "./providers/fallback.ts";
 export * from "./remote/client.ts";
 export { memoryStore } from "./stores/memory.ts";

@@ -1,0 +1,29 @@
+import { checkKeys } from "../loop/options.ts";
+import type { Schema } from "../loop/schema.ts";
+import { type Tool, tool } from "../loop/tool.ts";
+import { type AnswerOf, type ContextFor, definitionOf, type Member } from "./members.ts";
+import { textFields } from "./text-fields.ts";
+
+/** What `asTool` takes. */
+export interface AsToolOptions<Name extends string = string>
+  extends Pick<Tool, "description" | "readOnly" | "parallel"> {
+  name: Name;
+}
+
+/**
+ * Makes a tool of an agent, graph or swarm. It runs in the caller's thread, under the caller's hooks,
+ * permissions and limit as well as its own. If it stops without an answer, the call fails with the reason.
+ */
+export function asTool<Inner extends Member, const Name extends string>(
+  agent: Inner,
+  options: AsToolOptions<Name>,
+): Tool<Name, Schema<{ task: string }>, AnswerOf<Inner>, ContextFor<Inner>> {
+  checkKeys("asTool()", options, "name description readOnly parallel");
+  const input = textFields({
+    task: { description: "The whole task. The agent sees nothing else of this conversation." },
+  });
+  return {
+    ...tool({ ...options, input }),
+    agent: definitionOf(agent, `The agent behind the tool "${options.name}"`),
+  };
+}

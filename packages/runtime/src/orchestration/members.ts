@@ -1,0 +1,47 @@
+import type { Definition } from "../loop/definition.ts";
+import type { Agent } from "../loop/runnable.ts";
+
+/** An agent, graph or swarm that can be put inside another. */
+export type Member = Pick<Agent, "definition">;
+
+/** The answer of each of some members. */
+export type AnswerOf<Members> =
+  Members extends Agent<infer Answer, infer _Call, infer _Context> ? Answer : never;
+
+/** The calls that some members can make. */
+export type CallsOf<Members> =
+  Members extends Agent<infer _Answer, infer Call, infer _Context> ? Call : never;
+
+/** The context that satisfies every one of some members. */
+export type ContextFor<Members> = (
+  Members extends Agent<infer _Answer, infer _Call, infer Context>
+    ? (context: Context) => void
+    : never
+) extends (context: infer All) => void
+  ? All
+  : unknown;
+
+export function definitionOf(member: Member, role: string): Definition {
+  if (member?.definition) return member.definition;
+  throw new TypeError(`${role} must come from createAgent(), graph() or swarm().`);
+}
+
+/** The definitions of named members. `kind` is what one is called, as in "node". */
+export function defineMembers(
+  owner: string,
+  kind: string,
+  members: Readonly<Record<string, Member>>,
+): Map<string, Definition> {
+  const entries = Object.entries(members ?? {});
+  if (!entries.length) throw new TypeError(`${owner} has no ${kind}s. Give it at least one.`);
+  return new Map(
+    entries.map(([name, member]) => [name, definitionOf(member, `The ${kind} "${name}" of ${owner}`)]),
+  );
+}
+
+export function checkMember(role: string, name: string, members: ReadonlyMap<string, unknown>): void {
+  if (members.has(name)) return;
+  throw new TypeError(
+    `${role} is "${name}", which does not exist. The names are: ${[...members.keys()].join(", ")}.`,
+  );
+}
