@@ -1,0 +1,89 @@
+import { toJson } from "../loop/json.ts";
+import type { LogEvent } from "../thread/events.ts";
+import { isEvent } from "./event-shape.ts";
+
+/** Goes up when an older release would misread what this one writes. */
+const VERSION = 1;
+
+/** A stored log that this release cannot read. Nothing was written to it. */
+export class UnreadableLogError extends Error {
+  override name = "UnreadableLogError";
+  /** "newer" if a later release wrote the log. */
+  readonly reason: "newer" | "damaged";
+
+  constructor(reason: "newer" | "damaged", problem: string) {
+    const cure =
+      reason === "newer" ? "Upgrade haltwise to open it" : "Restore it from a backup, or delete it";
+    super(`${problem}. It was left untouched. ${cure}.`);
+    this.reason = reason;
+  }
+}
+
+/** The events of one append, as every built-in store keeps them. */
+export interface Batch {
+  /** The position in the log of its first event. */
+  start: number;
+  /** The length of the log with it. */
+  end: number;
+  updatedAt: number;
+  json: string;
+}
+
+/** `events` must not be empty. What could not be read back is refused here, while it can do no harm. */
+export function encodeBatch(start: number, events: readonly LogEvent[]): Batch {
+  for (const event of events) {
+    const type = event?.type;
+    if (!isEvent(event))
+      throw new TypeError(`An event of type "${type}" is malformed, so nothing was saved.`);
+  }
+  return {
+    start,
+    end: start + events.length,
+    updatedAt: (events.at(-1) as LogEvent).at,
+    json: JSON.stringify({ version: VERSION, start, events: events.map(withPlainAnswer) }),
+  };
+}
+
+/** An answer can be any value that a schema or `finish` gives. The loop has made the rest plain already. */
+function withPlainAnswer(event: LogEvent): LogEvent {
+  if (event.type !== "stop") return event;
+  const { stopped, answer } = event;
+  return stopped.by === "finish"
+    ? { ...event, stopped: { ...stopped, answer: toJson(stopped.answer) } }
+    : { ...event, answer: toJson(answer) };
+}
+
+/** The events from position `from`, given the JSON of each batch that ends after it, in order. */
+export function decodeLog(id: string, batches: readonly string[], from: number): LogEvent[] {
+  const thread = `The stored thread ${JSON.stringify(id)}`;
+  const damaged = (problem: string): Error =>
+    new UnreadableLogError("damaged", `${thread} is damaged: ${problem}`);
+  const log: LogEvent[] = [];
+  for (const json of batches) {
+    const next = from + log.length;
+    const { version, start, events } = parse(json);
+    if (typeof version === "number" && version > VERSION) {
+      const problem = `${thread} has format version ${version}, and this release reads version ${VERSION}`;
+      throw new UnreadableLogError("newer", problem);
+    }
+    if (version !== VERSION || typeof start !== "number" || !Array.isArray(events)) {
+      throw damaged(`the record at event ${next} cannot be read`);
+    }
+    if (start > next) throw damaged(`events ${next} to ${start - 1} are missing`);
+    if (start < next && log.length) throw damaged(`event ${start} is stored twice`);
+    for (const event of events.slice(next - start)) {
+      if (!isEvent(event)) throw damaged(`event ${from + log.length} is malformed`);
+      log.push(event);
+    }
+  }
+  return log;
+}
+
+function parse(json: string): Record<string, unknown> {
+  try {
+    return JSON.parse(json) ?? {};
+  } catch {
+    // The parser's message would quote the conversation.
+    return {};
+  }
+}

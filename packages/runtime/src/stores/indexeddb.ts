@@ -1,0 +1,100 @@
+import { type DBSchema, type IDBPDatabase, openDB } from "idb";
+import { checkKeys } from "../loop/options.ts";
+import type { Store, ThreadSummary } from "../loop/store.ts";
+import { batchStore } from "./batch-store.ts";
+import { UnreadableLogError } from "./format.ts";
+
+/** What `indexedDbStore` takes. */
+export interface IndexedDbStoreOptions {
+  /** The name of the database, which must hold nothing else. Default: "haltwise". */
+  name?: string;
+}
+
+interface Tables extends DBSchema {
+  batches: { key: [id: string, end: number]; value: string };
+  threads: { key: string; value: ThreadSummary };
+}
+
+const TABLES = ["batches", "threads"] as const;
+
+/** Keeps threads in the browser, where all tabs of an origin share them. It opens the database at first use. */
+export function indexedDbStore(options: IndexedDbStoreOptions = {}): Store {
+  checkKeys("indexedDbStore()", options, "name");
+  const database = connection(options.name ?? "haltwise");
+  // Strict, since a tool runs as soon as its start is saved, and a power cut must not undo that save.
+  const change = async () => (await database()).transaction(TABLES, "readwrite", { durability: "strict" });
+
+  return batchStore({
+    read: async (id, from) => (await database()).getAll("batches", batchesAfter(id, from)),
+    async write(id, { start, end, updatedAt, json }) {
+      const transaction = await change();
+      const batches = transaction.objectStore("batches");
+      const append = async (): Promise<boolean> => {
+        const last = await batches.openKeyCursor(batchesAfter(id, 0), "prev");
+        if ((last?.key[1] ?? 0) !== start) return false;
+        const threads = transaction.objectStore("threads");
+        await Promise.all([batches.add(json, [id, end]), threads.put({ id, updatedAt })]);
+        return true;
+      };
+      const [appended] = await Promise.all([append(), transaction.done]);
+      return appended;
+    },
+    list: async (prefix) => (await database()).getAll("threads", startingWith(prefix)),
+    async delete(id) {
+      const transaction = await change();
+      await Promise.all([
+        transaction.objectStore("batches").delete(batchesAfter(id, 0)),
+        transaction.objectStore("threads").delete(id),
+        transaction.done,
+      ]);
+    },
+  });
+}
+
+const batchesAfter = (id: string, from: number): IDBKeyRange =>
+  IDBKeyRange.bound([id, from], [id, Infinity], true);
+
+function startingWith(prefix: string): IDBKeyRange {
+  let last = prefix.length - 1;
+  while (prefix[last] === "\uffff") last--;
+  if (last < 0) return IDBKeyRange.lowerBound(prefix);
+  const next = prefix.slice(0, last) + String.fromCharCode(prefix.charCodeAt(last) + 1);
+  return IDBKeyRange.bound(prefix, next, false, true);
+}
+
+/** Opens the database when it is first needed, and again after a failure or after the browser closes it. */
+function connection(name: string): () => Promise<IDBPDatabase<Tables>> {
+  let opening: Promise<IDBPDatabase<Tables>> | undefined;
+  const forget = (): void => {
+    opening = undefined;
+  };
+
+  async function open(): Promise<IDBPDatabase<Tables>> {
+    if (typeof indexedDB === "undefined") {
+      throw new Error("This runtime has no IndexedDB. On a server, use sqlStore() or memoryStore().");
+    }
+    const database = await openDB<Tables>(name, 1, {
+      upgrade(database) {
+        database.createObjectStore("batches");
+        database.createObjectStore("threads", { keyPath: "id" });
+      },
+      // Another tab wants to upgrade or delete the database, and would wait for ever on this one.
+      blocking() {
+        database.close();
+        forget();
+      },
+      terminated: forget,
+    });
+    return database;
+  }
+
+  return () =>
+    (opening ??= open().catch((error) => {
+      forget();
+      if (error?.name !== "VersionError") throw error;
+      throw new UnreadableLogError(
+        "newer",
+        `The database "${name}" has a later version than this release reads`,
+      );
+    }));
+}

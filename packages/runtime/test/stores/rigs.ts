@@ -1,0 +1,61 @@
+import "fake-indexeddb/auto";
+import { memoryStore } from "haltwise";
+import { indexedDbStore } from "haltwise/indexeddb";
+import { openDB } from "idb";
+import initSqlJs from "sql.js";
+import { sqlStore } from "../../src/stores/sql.ts";
+
+const { Database } = await initSqlJs();
+
+/** An empty SQLite database, as a query function. */
+export function sqlite() {
+  const database = new Database();
+  return (sql, params = []) => {
+    const statement = database.prepare(sql, params);
+    const rows = [];
+    try {
+      while (statement.step()) rows.push(statement.getAsObject());
+    } finally {
+      statement.free();
+    }
+    return rows;
+  };
+}
+
+// The durable stores also give their raw records, by a way that does not go through the store.
+
+export function sqlRig() {
+  const query = sqlite();
+  return {
+    store: sqlStore(query),
+    dump: async () => query("SELECT * FROM haltwise_log ORDER BY thread, batch_start, part"),
+    replace: async (start, _end, json) =>
+      query("UPDATE haltwise_log SET body = ?2 WHERE batch_start = ?1", [start, json]),
+    remove: async (start) => query("DELETE FROM haltwise_log WHERE batch_start = $1", [start]),
+  };
+}
+
+export function indexedDbRig() {
+  const name = crypto.randomUUID();
+  return {
+    store: indexedDbStore({ name }),
+    async dump() {
+      const database = await openDB(name);
+      return [await database.getAllKeys("batches"), await database.getAll("batches")];
+    },
+    replace: async (_start, end, json) => (await openDB(name)).put("batches", json, ["t", end]),
+    remove: async (_start, end) => (await openDB(name)).delete("batches", ["t", end]),
+  };
+}
+
+export const durableRigs = [
+  ["sqlStore", sqlRig],
+  ["indexedDbStore", indexedDbRig],
+];
+
+export const stores = [
+  ["memoryStore", memoryStore],
+  ...durableRigs.map(([name, rig]) => [name, () => rig().store]),
+];
+
+export const note = (text, at = 1) => ({ type: "note", text, at });
