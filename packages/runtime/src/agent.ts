@@ -1,3 +1,5 @@
+import { sanitizeToolNames } from "./guards/sanitize-tool-names.ts";
+import { stopWhenStuck } from "./guards/stop-when-stuck.ts";
 import {
   type AgentDefinition,
   CONTROL_KEYS,
@@ -30,7 +32,7 @@ export interface AgentOptions<
   Tools extends Tool = Tool,
   Output extends Schema | undefined = Schema | undefined,
   Context = unknown,
-> extends Controls<Context, NoInfer<CallOf<Tools>>> {
+> extends Controls<Context, CallOf<Tools>> {
   model: Model;
   system?: string;
   tools?: readonly Tools[];
@@ -86,7 +88,11 @@ function define(options: AgentOptions): AgentDefinition {
   const own = { tools, models: [model, ...(model.fallbacks ?? [])] };
   const reach = reachOf([{ reach: own }, ...tools.flatMap((tool) => tool.agent ?? [])]);
   return {
-    ...resolveControls(owner, options, reach),
+    ...resolveControls(
+      owner,
+      { ...options, baseline: options.baseline ?? [sanitizeToolNames(), stopWhenStuck()] },
+      reach,
+    ),
     model,
     system,
     tools,

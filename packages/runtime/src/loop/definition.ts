@@ -16,7 +16,7 @@ export interface Controls<Context = unknown, Call extends ToolCall = ToolCall> {
   /** Default: none, and tools run. With a list, deny beats ask beats allow, and an uncovered call is asked. */
   permissions?: readonly Permission<Context, Call>[];
   hooks?: readonly Hook<Context>[];
-  /** Hooks that run first, and that agents further in do not inherit. */
+  /** Hooks that run first, and that agents further in do not inherit. An agent's default: `[sanitizeToolNames(), stopWhenStuck()]`. */
   baseline?: readonly Hook<Context>[];
   /** Named conditions, checked before every turn. */
   until?: Until<ThreadState<unknown, Call>>;

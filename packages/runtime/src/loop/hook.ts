@@ -10,9 +10,13 @@ import type { Tool } from "./tool.ts";
 export interface HookArgs<Context = unknown> {
   /** The state of the agent, graph or swarm that has the hook. */
   state: ThreadState;
+  /** The state of the acting agent, which may be one further in. */
+  actor: ThreadState;
   context: Context;
   /** Fires when the acting agent's run ends. It is the same object for all of that run in this process. */
   signal: AbortSignal;
+  /** The `signal` of the level that has the hook: a key for what a hook holds during one run. */
+  ownSignal: AbortSignal;
   /** The tools of the acting agent, which may be one further in. */
   tools: readonly Tool[];
   /** The path to the acting agent. */

@@ -29,18 +29,25 @@ type Rule = <Call extends ToolCall, const Name extends Call["name"], Context = u
     input: InputOf<Call, Name>,
     args: { state: ThreadState; context: Context },
   ) => boolean | Promise<boolean>,
-) => Permission<Context, Call>;
+) => {
+  // TypeScript types a call last if its result has a call signature. Only then are the agent's tools known.
+  (unused: never): never;
+  name: string;
+  decide: Permission<Context, Call>["decide"];
+  setup: Permission["setup"];
+};
 
 function rule(type: "allow" | "deny" | "ask"): Rule {
-  return (tool, test) => {
+  const make = (tool: string, test?: (input: unknown, args: unknown) => unknown): Permission => {
     const name = `${type}(${tool})`;
     return {
       name,
       setup: ({ tools }) => checkToolName(`The rule ${name}`, tool, tools),
       decide: async (call, args) =>
-        call.name === tool && (!test || (await test(call.input as never, args))) ? { type } : undefined,
+        call.name === tool && (!test || (await test(call.input, args))) ? { type } : undefined,
     };
   };
+  return make as Rule;
 }
 
 /** Lets a tool run, unless another rule asks or denies. */

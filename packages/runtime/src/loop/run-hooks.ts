@@ -29,7 +29,9 @@ export function hookArgs<Extra extends object>(level: Level, owner: Level, extra
   return {
     state: owner === level ? state : stateOf(owner),
     context: level.host.context(),
+    actor: state,
     signal: level.controller.signal,
+    ownSignal: owner.controller.signal,
     tools,
     scope: level.scope,
     agent: "name" in state ? String(state.name) : name,

@@ -63,7 +63,16 @@ export interface Tool<
 
 /** The calls of some tools, as a union that narrows by `name`. */
 export type CallOf<Tools extends Tool> =
-  Tools extends Tool<infer Name, infer Input, infer Output> ? ToolCall<Name, RawOf<Input>, Output> : never;
+  Tools extends Tool<infer Name, infer Input, infer Output>
+    ? ToolCall<Name, RawOf<Input>, Output> | (Tools extends InnerCalls<infer Call> ? Call : never)
+    : never;
+
+declare const innerCalls: unique symbol;
+
+/** Marks, for the compiler alone, the calls that the agent behind a tool can make. */
+export interface InnerCalls<Call extends ToolCall> {
+  readonly [innerCalls]: Call;
+}
 
 /** Fails a call with a message that the model and the person may read. Any other error stays private. */
 export class ToolError extends Error {

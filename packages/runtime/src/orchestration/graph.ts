@@ -30,7 +30,7 @@ export type Edge<Named extends Nodes = Record<string, Agent>> = {
 
 /** What `graph` takes. */
 export interface GraphOptions<Named extends Nodes = Record<string, Agent>, Context = unknown>
-  extends Controls<Context, NoInfer<CallsOf<Named[keyof Named]>>> {
+  extends Controls<Context, CallsOf<Named[keyof Named]>> {
   nodes: Named;
   /** The node that takes each message. */
   entry: NoInfer<keyof Named & string>;

@@ -24,7 +24,7 @@ export type HandoffCall = ToolCall<"handoff", { to: string; message: string }, s
 
 /** What `swarm` takes. Its `baseline` defaults to `[stopPingPong()]`. */
 export interface SwarmOptions<Named extends Agents = Record<string, Agent>, Context = unknown>
-  extends Controls<Context, NoInfer<CallsOf<Named[keyof Named]>> | HandoffCall> {
+  extends Controls<Context, CallsOf<Named[keyof Named]> | HandoffCall> {
   agents: Named;
   /** The agent that takes the first message. Later ones go to the agent that spoke last. */
   entry: NoInfer<keyof Named & string>;
