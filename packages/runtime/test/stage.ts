@@ -7,7 +7,7 @@ import * as z from "zod";
 export const never = new Promise(() => {});
 
 export function gate() {
-  let open;
+  let open = (_value?: unknown) => {};
   const promise = new Promise((resolve) => {
     open = resolve;
   });

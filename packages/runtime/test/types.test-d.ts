@@ -1,0 +1,108 @@
+import {
+  allow,
+  ask,
+  asTool,
+  createAgent,
+  deny,
+  graph,
+  type Hook,
+  type Model,
+  swarm,
+  type ToolContext,
+  tool,
+} from "haltwise";
+import { expectTypeOf } from "vitest";
+import * as z from "zod";
+
+declare const model: Model;
+
+const search = tool({
+  name: "search",
+  description: "",
+  input: z.object({ query: z.string(), page: z.number().default(1) }),
+  run(input) {
+    expectTypeOf(input).toEqualTypeOf<{ query: string; page: number }>();
+    return ["a"];
+  },
+});
+const book = tool({
+  name: "book",
+  description: "",
+  input: z.object({ price: z.number() }),
+  run: async (_input, { context }: ToolContext<{ user: string }>) => ({ by: context.user }),
+});
+
+// The answer is text, or what `output` parses.
+const plain = createAgent({ model, tools: [search] });
+expectTypeOf((await plain.run("hi")).answer).toEqualTypeOf<string | undefined>();
+const typed = createAgent({ model, output: z.object({ ok: z.boolean() }) });
+expectTypeOf((await typed.run("hi")).answer).toEqualTypeOf<{ ok: boolean } | undefined>();
+// @ts-expect-error the answer must fit `output`
+typed.thread().finish({ ok: "yes" });
+createAgent({
+  model,
+  output: z.object({ ok: z.boolean() }),
+  // @ts-expect-error the answer must fit `output`
+  loop: (run) => run.finish("done"),
+});
+
+// A tool's context is required of the caller.
+const agent = createAgent({
+  model,
+  tools: [search, book],
+  permissions: [allow("search"), ask("book", (input) => input.price > 500)],
+  until: { booked: (state) => state.calls.some((call) => call.name === "book" && call.input.price > 0) },
+});
+// @ts-expect-error no context
+agent.run("hi");
+// @ts-expect-error the wrong context
+agent.thread({ context: { user: 1 } });
+
+// So is a hook's.
+const audit: Hook<{ tenant: string }> = { name: "audit" };
+const audited = createAgent({ model, tools: [book], hooks: [audit] });
+audited.run("hi", { context: { user: "a", tenant: "b" } });
+// @ts-expect-error half of the context
+audited.run("hi", { context: { user: "a" } });
+
+// A call narrows by its name.
+for (const call of (await agent.run("hi", { context: { user: "a" } })).calls) {
+  if (call.name === "book") expectTypeOf(call.output).toEqualTypeOf<{ by: string } | undefined>();
+  else expectTypeOf(call.input.query).toEqualTypeOf<string>();
+}
+
+// Rules know the tools.
+// @ts-expect-error no such tool
+createAgent({ model, tools: [search], permissions: [deny("serch")] });
+// @ts-expect-error no such field
+createAgent({ model, tools: [book], permissions: [ask("book", (input) => input.cost > 1)] });
+
+// Types flow through graphs, swarms and agents used as tools.
+const pipeline = graph({
+  nodes: { agent, typed },
+  entry: "agent",
+  edges: [
+    { from: "agent", to: "typed" },
+    { from: "typed", to: "agent", when: ({ answer }) => !answer?.ok },
+  ],
+  permissions: [ask("book", (input) => input.price > 500)],
+});
+expectTypeOf((await pipeline.run("hi", { context: { user: "a" } })).answer).toEqualTypeOf<
+  string | { ok: boolean } | undefined
+>();
+// @ts-expect-error no context
+pipeline.run("hi");
+// @ts-expect-error no such node
+graph({ nodes: { plain }, entry: "plan" });
+swarm({
+  agents: { plain, typed },
+  entry: "plain",
+  permissions: [ask("handoff", ({ to }) => to === "typed")],
+}).run("hi");
+const outer = createAgent({
+  model,
+  tools: [asTool(agent, { name: "delegate", description: "" })],
+  permissions: [deny("book")],
+});
+// @ts-expect-error no context
+outer.run("hi");
