@@ -1,1 +1,3 @@
-export {};
+export { fakeAnthropic } from "./fake-anthropic.ts";
+export type { AnthropicBlock, AnthropicRequestBody } from "./fake-anthropic-rules.ts";
+export type { FakeApi, FakeOptions } from "./fake-server.ts";

@@ -1,0 +1,98 @@
+import type {
+  ContentBlockParam,
+  DocumentBlockParam,
+  ImageBlockParam,
+  MessageParam,
+  TextBlockParam,
+} from "@anthropic-ai/sdk/resources/messages";
+import type { FilePart, Message } from "../../thread/message.ts";
+import { fileAsText, hasText, isImage, isPdf, itemsJson, once, replayOf, wireCall } from "../wire.ts";
+
+const text = (text: string): TextBlockParam => ({ type: "text", text });
+
+function fileBlock(file: FilePart): TextBlockParam | ImageBlockParam | DocumentBlockParam {
+  const { mediaType: media_type, data, url } = file;
+  if (!isImage(file) && !isPdf(file)) return text(fileAsText(file));
+  const source = url === undefined ? { type: "base64", media_type, data } : { type: "url", url };
+  return isImage(file)
+    ? ({ type: "image", source } as ImageBlockParam)
+    : ({ type: "document", source, title: file.name || undefined } as DocumentBlockParam);
+}
+
+/** A message as what the assistant said and what the user says next: results first, then text. */
+function split(
+  message: Message,
+  provider: string,
+): { said: ContentBlockParam[]; heard: ContentBlockParam[] } {
+  const said: ContentBlockParam[] = [];
+  const results: ContentBlockParam[] = [];
+  const told: ContentBlockParam[] = [];
+  const own = message.role === "assistant" ? said : told;
+  for (const part of message.parts) {
+    if (part.type === "file") told.push(fileBlock(part));
+    else if (part.type === "note") {
+      if (hasText(part.text)) told.push(text(part.text));
+    } else if (part.type === "text") {
+      if (hasText(part.text))
+        own.push({ ...text(part.text), ...(own === said && replayOf<object>(part, provider)) });
+    } else if (part.type === "call") {
+      const { id, name, input, result, isError } = wireCall(part);
+      // A result that is an error may hold only text.
+      const files = part.files?.map((file) => (isError ? text(fileAsText(file)) : fileBlock(file)));
+      const content = files?.length ? [text(result), ...files] : result;
+      said.push({ type: "tool_use", id, name, input, ...replayOf<object>(part, provider) });
+      results.push({ type: "tool_result", tool_use_id: id, content, is_error: isError || undefined });
+    } else {
+      const block = replayOf<ContentBlockParam>(part, provider);
+      if (block && own === said) said.push(block);
+    }
+  }
+  return { said, heard: [...results, ...told] };
+}
+
+function toJson(said: ContentBlockParam[], heard: ContentBlockParam[]): string {
+  // The API refuses a message that ends in thinking, as one cut short by its token limit may.
+  const content = said.slice(0, said.findLastIndex(({ type }) => !/^(redacted_)?thinking$/.test(type)) + 1);
+  const messages: MessageParam[] = [
+    { role: "assistant", content },
+    { role: "user", content: heard },
+  ];
+  return itemsJson(messages.filter(({ content }) => content.length));
+}
+
+const serverCallId = (block: ContentBlockParam): string[] =>
+  /_tool_use$/.test(block.type) && "id" in block ? [block.id] : [];
+
+const write = once((message: Message, provider: string) => {
+  const { said, heard } = split(message, provider);
+  const answers = said.flatMap((block) => ("tool_use_id" in block ? [block.tool_use_id] : []));
+  return {
+    json: toJson(said, heard),
+    /** The calls of the provider's own tools that this message answers, and those that it leaves open. */
+    answers,
+    open: said.flatMap(serverCallId).filter((id) => !answers.includes(id)),
+    interrupts: heard.some(({ type }) => type !== "tool_result"),
+  };
+});
+
+/**
+ * Each message as JSON. A turn that paused in a call of the provider's own tool goes on only if the user
+ * says nothing first, so a call that can no longer get its result is left out.
+ */
+export function historyJson(messages: readonly Message[], provider: string): string[] {
+  const written = messages.map((message) => write(message, provider));
+  return messages.map((message, at) => {
+    const { json = "", open } = written[at] ?? {};
+    if (!open?.length) return json;
+    const rest = written.slice(at);
+    const goesOn = messages.at(-1)?.paused || messages.at(-1)?.parts.some(({ type }) => type === "call");
+    if (goesOn && !rest.some(({ interrupts }) => interrupts)) return json;
+    const lost = open.filter((id) => !rest.some(({ answers }) => answers.includes(id)));
+    if (!lost.length) return json;
+    const { said, heard } = split(message, provider);
+    return toJson(
+      said.filter((block) => !serverCallId(block).some((id) => lost.includes(id))),
+      heard,
+    );
+  });
+}

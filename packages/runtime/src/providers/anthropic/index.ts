@@ -1,0 +1,148 @@
+import type { MessageCreateParamsStreaming, Tool } from "@anthropic-ai/sdk/resources/messages";
+import {
+  type Model,
+  ModelError,
+  type ModelRequest,
+  type Reply,
+  type ReplyStream,
+  type ToolSpec,
+} from "../../loop/model.ts";
+import { exchange } from "../http.ts";
+import { checkOptions, type ProviderOptions } from "../options.ts";
+import { planOutput, unwrap } from "../output-format.ts";
+import { toolSchema } from "../tool-schema.ts";
+import { bodyJson, once, replayOf, wireJson } from "../wire.ts";
+import { type AnthropicClient, sendThrough } from "./client.ts";
+import { historyJson } from "./history.ts";
+import { messagesReader } from "./reader.ts";
+
+export type { ProviderOptions } from "../options.ts";
+export type { AnthropicClient };
+
+/** What `anthropic` takes. `baseURL` has no `/v1`, and `maxTokens` defaults to 32,000. */
+export interface AnthropicOptions extends ProviderOptions {
+  /** Default: the model's own. Current models show no thinking unless `display` is "summarized". */
+  thinking?:
+    | { type: "adaptive"; display?: "summarized" | "omitted" }
+    | { type: "enabled"; budget_tokens: number; display?: "summarized" | "omitted" }
+    | { type: "between_tools" | "disabled" };
+  /** Default: the model's own. */
+  effort?: "low" | "medium" | "high" | "xhigh" | "max";
+  /** How long the prompt stays cached. Default: "5m". */
+  cache?: "5m" | "1h" | false;
+  /** Tools that Anthropic runs itself, such as web search. No permission or tool hook sees their calls. */
+  providerTools?: readonly object[];
+  /** An official client to send through, as for Bedrock or Vertex. */
+  client?: AnthropicClient;
+}
+
+/** What a reply leaves for later requests. */
+interface Carried {
+  /** The thread's history has changed once, so its old thinking will never match again. */
+  dropThinking?: true;
+  container?: string;
+}
+
+const MAX_TOKENS = 32_000;
+const MAX_OPTIONAL_PROPERTIES = 24;
+
+const toolsJson = once((tools: readonly ToolSpec[]): string[] => tools.map((tool) => toolJson(tool)));
+const toolJson = once(({ name, description, jsonSchema }: ToolSpec): string => {
+  const input_schema = toolSchema(jsonSchema) as Tool["input_schema"];
+  return wireJson({ name, description, input_schema } satisfies Tool);
+});
+
+async function ask(
+  options: AnthropicOptions,
+  request: ModelRequest,
+  stream: ReplyStream,
+  dropThinking?: true,
+): Promise<Reply> {
+  const { name: provider = "anthropic", cache = "5m", effort, client, providerTools = [] } = options;
+  const { system, format } = planOutput(request, ({ optional }) => optional <= MAX_OPTIONAL_PROPERTIES);
+  const max_tokens = request.maxTokens ?? options.maxTokens ?? MAX_TOKENS;
+  // A budget guard may leave less room than the thinking was promised, which the API refuses.
+  const cramped =
+    request.maxTokens && options.thinking?.type === "enabled" && options.thinking.budget_tokens >= max_tokens;
+  const thinking = cramped ? undefined : options.thinking;
+  const binding = { block_binding: { prefix_mismatch_behavior: "drop_block" } };
+  const fields = {
+    model: options.model,
+    max_tokens,
+    stream: true,
+    system,
+    thinking: dropThinking ? { type: "adaptive", ...thinking, ...binding } : thinking,
+    cache_control: cache ? { type: "ephemeral", ttl: cache === "1h" ? cache : undefined } : undefined,
+    container: replayOf<Carried>(request.messages.at(-1) ?? {}, provider)?.container,
+    ...options.body,
+    ...((effort || format) && {
+      output_config: {
+        ...Object(options.body?.output_config),
+        ...(effort && { effort }),
+        ...(format && { format: { type: "json_schema", schema: format.schema } }),
+      },
+    }),
+  } satisfies Omit<MessageCreateParamsStreaming, "messages">;
+
+  const reply = await exchange(
+    options,
+    {
+      defaultURL: "https://api.anthropic.com",
+      path: "/v1/messages",
+      headers: {
+        ...(!client && { "anthropic-version": "2026-10-21" }),
+        ...(options.dangerouslyAllowBrowser && { "anthropic-dangerous-direct-browser-access": "true" }),
+        ...(dropThinking && { "anthropic-beta": "thinking-binding-controls-2026-08-01" }),
+      },
+      body: bodyJson(fields, {
+        tools: [...toolsJson(request.tools), ...providerTools.map(wireJson)],
+        messages: historyJson(request.messages, provider),
+      }),
+      reader: messagesReader(stream, provider),
+      send: client && sendThrough(client),
+    },
+    stream,
+  );
+  // Every later reply repeats the mark, so that trimming the history cannot lose it.
+  const marked = dropThinking && {
+    replay: { provider, data: { ...replayOf(reply, provider), dropThinking } },
+  };
+  return unwrap({ ...reply, ...marked }, format);
+}
+
+/** Claude, through the Messages API. Making one is cheap, and a missing key is an error only once it is used. */
+export function anthropic(options: AnthropicOptions): Model {
+  const owner = "anthropic()";
+  checkOptions(
+    owner,
+    options,
+    "thinking effort cache providerTools client",
+    "messages system max_tokens thinking",
+  );
+  const { name: provider = "anthropic", model: id, price, maxTokens = MAX_TOKENS, baseURL } = options;
+  if (/\/v1\/?$/.test(baseURL ?? ""))
+    throw new TypeError(`"baseURL" of ${owner} must not end in /v1. Remove that.`);
+  if (options.client && (options.apiKey || baseURL || options.fetch)) {
+    throw new TypeError(
+      `With a "client", ${owner} takes no apiKey, baseURL or fetch. Give them to the client.`,
+    );
+  }
+  return {
+    provider,
+    id,
+    price,
+    maxTokens,
+    respond(request, stream) {
+      const dropping = request.messages.some((message) => replayOf<Carried>(message, provider)?.dropThinking);
+      if (dropping) return ask(options, request, stream, true);
+      return ask(options, request, stream).catch((error) => {
+        const unbound =
+          error instanceof ModelError &&
+          error.status === 400 &&
+          error.message.includes("bound to a different conversation");
+        if (unbound) return ask(options, request, stream, true);
+        throw error;
+      });
+    },
+  };
+}

@@ -1,0 +1,102 @@
+import { createParser } from "eventsource-parser";
+import { ModelError, type Reply, type ReplyStream } from "../loop/model.ts";
+import { cutShort, malformed, refused } from "./failure.ts";
+
+/** Builds one reply from the `data` of each event. What it cannot read, it may simply throw on. */
+export interface ReplyReader {
+  /** Gives the reply once its last event has come. */
+  read(data: string): Reply | undefined;
+  /** For an API whose stream may close with no last event. */
+  close?(): Reply | undefined;
+}
+
+const MAX_EVENT_MB = 32;
+const MAX_REPLY_MB = 128;
+/** How much is kept of a body that is not a stream. */
+const MAX_ERROR_LENGTH = 65_536;
+/** A body that is left to close by itself keeps its connection fit for the next request. */
+const CLOSE_WITHIN_MS = 1000;
+
+export const tooLarge = (what = "a reply", megabytes = MAX_REPLY_MB): ModelError =>
+  new ModelError(`The provider sent ${what} of more than ${megabytes} MB, which is the limit.`);
+
+export const MAX_REPLY_SIZE = MAX_REPLY_MB * 1e6;
+
+/** Text from an event, where a missing field is empty and any other type is a fault. */
+export function textIn(value: unknown): string {
+  if (typeof value === "string") return value;
+  if (value === undefined || value === null) return "";
+  throw malformed();
+}
+
+/** A count from an event, if it is one. */
+export const countIn = (value: unknown): number | undefined =>
+  Number.isSafeInteger(value) && Number(value) >= 0 ? Number(value) : undefined;
+
+/** Reads a response to its reply, or throws a `ModelError`. The body is always released. */
+export async function readStream(
+  response: Response,
+  stream: ReplyStream,
+  reader: ReplyReader,
+): Promise<Reply> {
+  const { ok, status, headers } = response;
+  const body = response.body?.getReader();
+  if (!body) throw ok ? cutShort() : refused({ status, headers, body: "" });
+  const cancel = (): unknown => body.cancel().catch(() => {});
+  stream.signal.addEventListener("abort", cancel);
+
+  const decoder = new TextDecoder();
+  let reply: Reply | undefined;
+  /** The body so far, until it proves to be a stream. */
+  let opening: string | undefined = "";
+  let size = 0;
+  const parser = createParser({
+    maxBufferSize: MAX_EVENT_MB * 1e6,
+    onEvent({ data }) {
+      opening = undefined;
+      if (data) reply ??= reader.read(data);
+    },
+    onError({ type }) {
+      if (type === "max-buffer-size-exceeded") throw tooLarge("an event", MAX_EVENT_MB);
+    },
+  });
+
+  let parsing = false;
+  try {
+    while (!reply && !stream.signal.aborted) {
+      const { done, value } = await body.read();
+      if (done) break;
+      stream.alive();
+      size += value.length;
+      if (size > MAX_REPLY_SIZE) throw tooLarge();
+      const text = decoder.decode(value, { stream: true });
+      if (opening !== undefined && opening.length < MAX_ERROR_LENGTH) opening += text;
+      else if (!ok) break;
+      parsing = true;
+      if (ok) parser.feed(text);
+      parsing = false;
+    }
+    parsing = true;
+    reply ??= reader.close?.();
+  } catch (error) {
+    cancel();
+    if (error instanceof ModelError) throw error;
+    if (ok) throw parsing ? malformed() : cutShort();
+  }
+
+  if (reply) {
+    const timer = setTimeout(cancel, CLOSE_WITHIN_MS);
+    const release = (): void => {
+      clearTimeout(timer);
+      cancel();
+    };
+    body.read().then(release, release);
+    return reply;
+  }
+  cancel();
+  if (!ok || /^\s*(<|\[?\s*\{\s*"error"|\{\s*"type":\s*"error")/.test(opening ?? "")) {
+    throw refused({ status: ok ? undefined : status, headers, body: opening });
+  }
+  if (!/^\s*[[{]/.test(opening ?? "")) throw cutShort();
+  throw new ModelError("The provider answered with JSON, not a stream of events. Check baseURL.");
+}

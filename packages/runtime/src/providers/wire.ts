@@ -1,0 +1,73 @@
+import type { FilePart, Replay, ToolCall } from "../thread/message.ts";
+import { callForModel } from "../thread/result-text.ts";
+
+/** Remembers what `make` gave for an object, so that a long history is not written again on every turn. */
+export function once<Key extends object, Value, Rest extends unknown[]>(
+  make: (key: Key, ...rest: Rest) => Value,
+): (key: Key, ...rest: Rest) => Value {
+  const known = new WeakMap<Key, { rest: Rest; value: Value }>();
+  return (key, ...rest) => {
+    const entry = known.get(key);
+    if (entry?.rest.every((each, at) => each === rest[at])) return entry.value;
+    const value = make(key, ...rest);
+    known.set(key, { rest, value });
+    return value;
+  };
+}
+
+/** JSON with no half of a surrogate pair, which APIs refuse. Only such a half is ever written as `\ud…`. */
+export function wireJson(value: unknown): string {
+  const json = JSON.stringify(value);
+  return json.includes("\\ud")
+    ? json.replace(/(\\\\)|\\ud[89a-f]../g, (_, slash) => slash ?? "\ufffd")
+    : json;
+}
+
+/** The items of a list as JSON, without its brackets. */
+export const itemsJson = (items: readonly unknown[]): string => wireJson(items).slice(1, -1);
+
+/** A request's body, from plain fields and from lists whose items are JSON already. Empty lists are left out. */
+export function bodyJson(fields: object, lists: Record<string, readonly string[]>): string {
+  let body = wireJson(fields).slice(0, -1);
+  for (const name in lists) {
+    const items = lists[name]?.filter(Boolean).join();
+    if (items) body += `,"${name}":[${items}]`;
+  }
+  return `${body}}`;
+}
+
+export const hasText = (text: string): boolean => /\S/.test(text);
+
+/** What `provider` left on a part or a message. It was written by that provider's reader, so its type is known. */
+export const replayOf = <Data = object>(
+  { replay }: { replay?: Replay },
+  provider: string,
+): Data | undefined => (replay?.provider === provider ? (replay.data as Data) : undefined);
+
+const legal = (name: string): string => name.replace(/[^\w-]/g, "_").slice(0, 64) || "_";
+
+/** A settled call as every API accepts it. A model can write a name that no API takes back. */
+export const wireCall = (call: ToolCall): ReturnType<typeof callForModel> & { id: string; name: string } => ({
+  id: legal(call.id),
+  name: legal(call.name),
+  ...callForModel(call),
+});
+
+/** The four kinds of image that the APIs share. */
+export const isImage = ({ mediaType }: FilePart): boolean => /^image\/(jpeg|png|gif|webp)$/.test(mediaType);
+
+export const isPdf = ({ mediaType }: FilePart): boolean => mediaType === "application/pdf";
+
+/** A file that cannot be sent as one: its text if it is text, and otherwise a note. */
+export function fileAsText({ mediaType, name, data }: FilePart): string {
+  const file = `file${name ? ` ${JSON.stringify(name)}` : ""} (${mediaType})`;
+  if (data !== undefined && /^text\/|[/+](json|xml|yaml)\b/.test(mediaType)) {
+    try {
+      const bytes = Uint8Array.from(atob(data), (character) => character.charCodeAt(0));
+      return `[The attached ${file} follows.]\n${new TextDecoder().decode(bytes)}`;
+    } catch {
+      // Data that is not base64 would otherwise fail every later request of the thread.
+    }
+  }
+  return `[The attached ${file} cannot be shown to you.]`;
+}
