@@ -1,0 +1,51 @@
+import type { Message, Meter, Prompt, Thread, ThreadState, ToolCall, UserInput } from "haltwise";
+
+/** What every action resolves with, once the run stops or waits. An action never rejects. */
+export interface ActionResult<Answer = unknown, Call extends ToolCall = ToolCall> {
+  state: ThreadState<Answer, Call>;
+  /** Set if the command was refused, or could not be delivered or saved. */
+  error?: Error;
+}
+
+/** An open prompt, with the ways to answer it. */
+export interface RunPrompt<Call extends ToolCall = ToolCall> extends Prompt<Call> {
+  /** `input` replaces the model's, and is validated. `always` covers this tool in this thread. */
+  allow(options?: { input?: unknown; always?: boolean }): Promise<ActionResult>;
+  /** With `stop`, the run ends too. */
+  deny(options?: { reason?: string; stop?: boolean }): Promise<ActionResult>;
+  /** Supplies the result of a tool with no `run`. */
+  respond(output: unknown): Promise<ActionResult>;
+}
+
+/** The fields of a run that change. */
+export interface RunFields<Answer = unknown, Call extends ToolCall = ToolCall>
+  extends Readonly<Omit<ThreadState<Answer, Call>, "prompts" | "memory">> {
+  /** The settled messages, and then the draft while one streams. */
+  readonly messages: readonly Message<Call>[];
+  readonly prompts: readonly RunPrompt<Call>[];
+  /** The meters of the agent's hooks. */
+  readonly meters: readonly Meter[];
+  /** True until a stored or remote thread has loaded, or failed to. */
+  readonly loading: boolean;
+  /** Why the newest command, or the load, failed. The next command clears it. */
+  readonly error: Error | undefined;
+}
+
+/** The members of a run that keep their identity for as long as the thread is the same. */
+export interface RunActions<Answer = unknown, Call extends ToolCall = ToolCall> {
+  readonly thread: Thread<Answer, Call>;
+  /** Starts a run, or queues the message during one. A second message with the same `id` is ignored. */
+  send(input: UserInput, options?: { id?: string }): Promise<ActionResult<Answer, Call>>;
+  /** Interrupts the run at once. It may be used as an event handler. */
+  stop(reason?: unknown): Promise<ActionResult<Answer, Call>>;
+  /** Starts a run with no new message. */
+  resume(): Promise<ActionResult<Answer, Call>>;
+  /** Ends the thread for good. */
+  finish(answer: Answer): Promise<ActionResult<Answer, Call>>;
+  clearError(): void;
+}
+
+/** A thread as React sees it. A component renders again only when a field that it has read changes. */
+export interface AgentRun<Answer = unknown, Call extends ToolCall = ToolCall>
+  extends RunFields<Answer, Call>,
+    RunActions<Answer, Call> {}

@@ -1,0 +1,36 @@
+import type { Agent, ThreadOptions, ToolCall } from "haltwise";
+import { useEffect, useInsertionEffect, useState } from "react";
+import type { AgentRun } from "./agent-run.ts";
+import { bind } from "./binding.ts";
+import { useBinding } from "./use-run-view.ts";
+
+/** What `useAgentRun` takes. `store` and `messages` are read when the thread opens, and `context` at every step. */
+export type AgentRunOptions<Context = unknown> = Omit<ThreadOptions<Context>, "latest" | "beforeStep">;
+
+/** Holds one thread of any agent, local or remote. The conversation belongs to `id`, not to the agent object. */
+export function useAgentRun<Answer, Call extends ToolCall, Context>(
+  agent: Agent<Answer, Call, Context>,
+  ...options: undefined extends Context
+    ? [options?: AgentRunOptions<NoInfer<Context>>]
+    : [options: AgentRunOptions<NoInfer<Context>> & { context: NoInfer<Context> }]
+): AgentRun<Answer, Call>;
+export function useAgentRun(agent: Agent, options: AgentRunOptions = {}): AgentRun {
+  const { id, context } = options;
+  const [binding, setBinding] = useState(() => bind(agent, options));
+  // A thread cannot move between the page and a server. React renders again before it shows anything.
+  if (binding.id !== id || !binding.latest.agent.definition !== !agent.definition) {
+    setBinding(bind(agent, options));
+  }
+
+  // The earliest effect, so that a command from any other effect finds the new values.
+  useInsertionEffect(() => {
+    Object.assign(binding.latest, { agent, context });
+  });
+  useEffect(binding.mount, [binding]);
+  // The meters come from the newest agent and context.
+  useEffect(
+    () => binding.store.setState({ meters: binding.actions.thread.meters }),
+    [binding, agent, context],
+  );
+  return useBinding(binding);
+}
