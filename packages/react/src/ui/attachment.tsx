@@ -1,0 +1,26 @@
+import type { FilePart } from "haltwise";
+import type { ReactNode } from "react";
+import { Icon } from "./icon.tsx";
+import { Link } from "./link.tsx";
+import { Exact } from "./value.tsx";
+
+/** A file of a message or a result. One that is only an address is linked, and never fetched. */
+export function Attachment({ file }: { file: FilePart }): ReactNode {
+  const { data, url, mediaType, name } = file;
+  if (data !== undefined && /^image\/[\w.+-]+$/.test(mediaType)) {
+    return <img className="hw-image" src={`data:${mediaType};base64,${data}`} alt={name ?? "Attachment"} />;
+  }
+  const label = <Exact text={name ?? mediaType} />;
+  return (
+    <span className="hw-chip">
+      <Icon name="file" />
+      {data === undefined ? (
+        <Link href={url}>{label}</Link>
+      ) : (
+        <a href={`data:application/octet-stream;base64,${data}`} download={name ?? "attachment"}>
+          {label}
+        </a>
+      )}
+    </span>
+  );
+}

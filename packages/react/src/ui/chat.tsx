@@ -1,0 +1,48 @@
+import type { ToolCall } from "haltwise";
+import { type ReactNode, useEffect, useRef } from "react";
+import { useRunView } from "../use-run-view.ts";
+import { Composer, type ComposerProps } from "./composer.tsx";
+import { Meters } from "./meters.tsx";
+import { StopNotice } from "./stop-notice.tsx";
+import { Transcript, type TranscriptProps } from "./transcript.tsx";
+
+/** What `Chat` takes. */
+export interface ChatProps<Answer = unknown, Call extends ToolCall = ToolCall>
+  extends TranscriptProps<Answer, Call>,
+    Omit<ComposerProps, "run"> {
+  className?: string;
+}
+
+/** A whole conversation: transcript, prompts, stop notice, meters and composer. It fills its parent. */
+export function Chat<Answer, Call extends ToolCall>(props: ChatProps<Answer, Call>): ReactNode;
+export function Chat({ run, className, placeholder, accept, ...transcript }: ChatProps): ReactNode {
+  const { status, prompts, error } = useRunView(run);
+  const root = useRef<HTMLDivElement>(null);
+  const focused = useRef<Element | undefined>(undefined);
+
+  // A button that answers, stops or continues takes itself away. A keyboard then goes back to the composer.
+  useEffect(() => {
+    if (focused.current?.isConnected !== false) return;
+    focused.current = undefined;
+    if (document.activeElement === document.body) {
+      root.current?.querySelector<HTMLElement>(".hw-composer textarea")?.focus();
+    }
+  }, [status, prompts, error]);
+
+  return (
+    <div
+      ref={root}
+      className={className ? `hw hw-chat ${className}` : "hw hw-chat"}
+      onFocusCapture={({ target }) => {
+        focused.current = target.matches(":focus-visible") ? target : undefined;
+      }}
+    >
+      <Transcript run={run} {...transcript} />
+      <div className="hw-footer">
+        <StopNotice run={run} />
+        <Composer run={run} placeholder={placeholder} accept={accept} />
+        <Meters run={run} />
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,157 @@
+import type { FilePart } from "haltwise";
+import {
+  type ClipboardEvent,
+  type KeyboardEvent,
+  type ReactNode,
+  type SyntheticEvent,
+  useRef,
+  useState,
+} from "react";
+import type { AgentRun } from "../agent-run.ts";
+import { useRunView } from "../use-run-view.ts";
+import { useStopGuard } from "../use-stop-guard.ts";
+import { Icon } from "./icon.tsx";
+import { readFile } from "./read-file.ts";
+import { keyOf } from "./surroundings.ts";
+
+/** What `Composer` takes. */
+export interface ComposerProps {
+  run: AgentRun;
+  /** Default: "Send a message". */
+  placeholder?: string;
+  /** The files that may be attached, as for a file input, or `false`. Default: PNG, JPEG, GIF, WebP and PDF. */
+  accept?: string | false;
+}
+
+const ACCEPT = "image/png, image/jpeg, image/gif, image/webp, application/pdf";
+
+/** Safari ends a composition before it reports the Enter that confirmed it, and marks the key with this code. */
+const IME_KEY_CODE = 229;
+
+/** Where a person writes. It takes messages during a run, and gives back one that could not be sent. */
+export function Composer(props: ComposerProps): ReactNode {
+  return <Form key={keyOf(props.run.thread)} {...props} />;
+}
+
+function Form({ run, placeholder = "Send a message", accept = ACCEPT }: ComposerProps): ReactNode {
+  const { send, status } = useRunView(run);
+  const { canStop, stop } = useStopGuard(run);
+  const [text, setText] = useState("");
+  const [files, setFiles] = useState<readonly FilePart[]>([]);
+  const [problem, setProblem] = useState<string>();
+  const unsent = useRef<{ id: string; text: string; files: readonly FilePart[] } | undefined>(undefined);
+  const box = useRef<HTMLTextAreaElement>(null);
+  const picker = useRef<HTMLInputElement>(null);
+  const finished = status === "finished";
+  const ready = !finished && (/\S/.test(text) || files.length > 0);
+
+  async function submit(event: SyntheticEvent): Promise<void> {
+    event.preventDefault();
+    if (!ready) return;
+    // Only the receipt may have been lost. With the same id, a second try cannot arrive twice.
+    const before = unsent.current;
+    const again = before?.text === text && before.files === files;
+    const id = again ? before.id : crypto.getRandomValues(new Uint32Array(3)).join("-");
+    unsent.current = undefined;
+    setText("");
+    setFiles([]);
+    setProblem(undefined);
+    box.current?.focus();
+    const { error, state } = await send([...files, { type: "text", text }], { id });
+    if (!error || [...state.messages, ...state.queued].some((message) => message.id === id)) return;
+    unsent.current = { id, text, files };
+    setText((since) => (since ? `${text}\n${since}` : text));
+    setFiles((since) => (since.length ? [...files, ...since] : files));
+  }
+
+  async function attach(chosen: FileList | null): Promise<void> {
+    setProblem(undefined);
+    for (const file of Array.from(chosen ?? [])) {
+      await readFile(file, accept || "").then(
+        (part) => setFiles((others) => [...others, part]),
+        (error: Error) => setProblem(error.message),
+      );
+    }
+  }
+
+  function onKeyDown(event: KeyboardEvent): void {
+    const composing = event.nativeEvent.isComposing || event.keyCode === IME_KEY_CODE;
+    if (event.key === "Enter" && !event.shiftKey && !composing) submit(event);
+  }
+
+  function onPaste({ clipboardData }: ClipboardEvent): void {
+    // Office programs add a picture of the text that was copied.
+    if (accept && !clipboardData.types.includes("text/plain")) attach(clipboardData.files);
+  }
+
+  return (
+    <form className="hw hw-composer" onSubmit={submit}>
+      {problem && (
+        <p className="hw-error" role="alert">
+          {problem}
+        </p>
+      )}
+      {files.length > 0 && (
+        <div className="hw-row">
+          {files.map((file, at) => (
+            <button
+              key={at}
+              type="button"
+              className="hw-chip"
+              aria-label={`Remove ${file.name}`}
+              onClick={() => setFiles(files.filter((other) => other !== file))}
+            >
+              {file.name} <Icon name="failed" />
+            </button>
+          ))}
+        </div>
+      )}
+      <div className="hw-compose">
+        {accept && !finished && (
+          <>
+            <button
+              type="button"
+              className="hw-round"
+              aria-label="Attach files"
+              onClick={() => picker.current?.click()}
+            >
+              <Icon name="attach" />
+            </button>
+            <input
+              ref={picker}
+              type="file"
+              hidden
+              multiple
+              accept={accept}
+              onChange={({ target }) => {
+                attach(target.files);
+                target.value = "";
+              }}
+            />
+          </>
+        )}
+        <textarea
+          ref={box}
+          aria-label="Message"
+          placeholder={finished ? "This conversation is finished" : placeholder}
+          disabled={finished}
+          rows={1}
+          dir="auto"
+          enterKeyHint="send"
+          value={text}
+          onChange={(event) => setText(event.target.value)}
+          onKeyDown={onKeyDown}
+          onPaste={onPaste}
+        />
+        {canStop && (
+          <button type="button" className="hw-round hw-stop" aria-label="Stop" onClick={stop}>
+            <Icon name="stop" />
+          </button>
+        )}
+        <button type="submit" className="hw-round hw-primary" aria-label="Send" disabled={!ready}>
+          <Icon name="send" />
+        </button>
+      </div>
+    </form>
+  );
+}

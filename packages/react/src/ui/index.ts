@@ -1,0 +1,12 @@
+"use client";
+
+export { CallView, type CallViewProps } from "./call-view.tsx";
+export { Chat, type ChatProps } from "./chat.tsx";
+export { Composer, type ComposerProps } from "./composer.tsx";
+export { Markdown, type MarkdownProps } from "./markdown.tsx";
+export { MessageView, type MessageViewProps } from "./message-view.tsx";
+export { Meters } from "./meters.tsx";
+export { PromptCard, type PromptCardProps } from "./prompt-card.tsx";
+export { StopNotice } from "./stop-notice.tsx";
+export type { ToolView, ToolViews } from "./tool-views.tsx";
+export { Transcript, type TranscriptProps } from "./transcript.tsx";

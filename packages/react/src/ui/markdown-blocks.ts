@@ -1,0 +1,37 @@
+import renderMarkdown from "react-markdown";
+import remarkGfm from "remark-gfm";
+
+/** HTML is no syntax at all, so `<b>` is three characters of a paragraph. */
+function withoutHtml(this: { data(): object }): void {
+  const data: { micromarkExtensions?: object[] } = this.data();
+  data.micromarkExtensions = [
+    ...(data.micromarkExtensions ?? []),
+    { disable: { null: ["htmlFlow", "htmlText"] } },
+  ];
+}
+
+/** GitHub's Markdown, but "~5 to ~10" strikes nothing out. */
+export const SYNTAX = [[remarkGfm, { singleTilde: false }] as [typeof remarkGfm, object], withoutHtml];
+
+/** A blank line, and enough of the next line to tell whether it goes on with a list. */
+const BREAK = /\n[ \t]*\r?\n(?=[^\n\p{L}]*[\n\p{L}])/gu;
+
+/** The offsets at which the parser starts a top-level block. */
+function blockStarts(text: string): Set<number> {
+  const starts = new Set<number>();
+  const collect = () => (tree: { children: { position?: { start: { offset?: number } } }[] }) => {
+    for (const { position } of tree.children.splice(0)) starts.add(position?.start.offset ?? 0);
+  };
+  renderMarkdown({ children: text, remarkPlugins: [...SYNTAX, collect] });
+  return starts;
+}
+
+/** The length of the blocks at the start of `text` that no further text can change. */
+export function finishedLength(text: string): number {
+  const breaks = Array.from(text.matchAll(BREAK), (match) => match.index + match[0].length).filter((at) =>
+    /\S/.test(text.charAt(at)),
+  );
+  if (!breaks.length) return 0;
+  const starts = blockStarts(text);
+  return breaks.findLast((at) => starts.has(at)) ?? 0;
+}

@@ -1,0 +1,104 @@
+// biome-ignore-all lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll code and tables
+import { memo, type ReactNode, useEffect, useId, useMemo, useRef, useState } from "react";
+import ReactMarkdown, { type Components } from "react-markdown";
+import remend, { type RemendOptions } from "remend";
+import { Fallback } from "./fallback.tsx";
+import { Link } from "./link.tsx";
+import { finishedLength, SYNTAX } from "./markdown-blocks.ts";
+
+/** What `Markdown` takes. */
+export interface MarkdownProps {
+  text: string;
+  /** More text is to come, so unfinished markup is closed. Default: false. */
+  streaming?: boolean;
+}
+
+const COMPONENTS: Components = {
+  a: ({ node, ...props }) => <Link {...props} />,
+  // Loading an image would send whatever the model put in its address.
+  img: ({ src, alt }) => <Link href={String(src ?? "")}>{alt ? `Image: ${alt}` : "Image"}</Link>,
+  input: ({ checked }) => <input type="checkbox" checked={checked} disabled aria-label="Done" />,
+  pre: ({ children }) => <pre tabIndex={0}>{children}</pre>,
+  table: ({ children }) => (
+    <div className="hw-table" tabIndex={0}>
+      <table>{children}</table>
+    </div>
+  ),
+};
+
+const MENDING: RemendOptions = { linkMode: "text-only", htmlTags: false, katex: false };
+
+/** The definition of a link or footnote, which reaches into other blocks. */
+const DEFINITION = /^ {0,3}\[[^\]\n]+\]:/m;
+
+/** An unfinished block longer than this is drawn less often than once a frame. */
+const PACED_FROM = 800;
+const CHARACTERS_PER_MS = 50;
+
+const Block = memo(function Block({ text }: { text: string }): ReactNode {
+  const clobberPrefix = useId();
+  return (
+    <ReactMarkdown remarkPlugins={SYNTAX} remarkRehypeOptions={{ clobberPrefix }} components={COMPONENTS}>
+      {text}
+    </ReactMarkdown>
+  );
+});
+
+interface Split {
+  text: string;
+  /** The start of `text` that `blocks` draw. */
+  finished: string;
+  blocks: readonly ReactNode[];
+}
+
+const NO_SPLIT: Split = { text: "", finished: "", blocks: [] };
+
+/** Carries a split on to a longer text, parsing only what was unfinished. */
+function advance(split: Split, text: string): Split {
+  const { finished, blocks } = split;
+  const length = finishedLength(text.slice(finished.length));
+  if (!length) return { finished, blocks, text };
+  const block = <Block key={blocks.length} text={text.slice(finished.length, finished.length + length)} />;
+  return { text, finished: text.slice(0, finished.length + length), blocks: [...blocks, block] };
+}
+
+function Blocks({ text, streaming }: MarkdownProps): ReactNode {
+  const shown = useRef(NO_SPLIT);
+  // A long list, table or listing is one block. Resting in step with its length keeps the work linear.
+  const [resting, setResting] = useState(false);
+  const wanted = streaming && resting ? shown.current.text : text;
+  const split = useMemo(() => {
+    const from = wanted.startsWith(shown.current.finished) ? shown.current : NO_SPLIT;
+    if (streaming) return wanted === from.text ? from : advance(from, wanted);
+    return { ...(DEFINITION.test(wanted) ? NO_SPLIT : from), text: wanted };
+  }, [wanted, streaming]);
+  const tail = useMemo(() => {
+    const rest = split.text.slice(split.finished.length);
+    return streaming ? remend(rest, MENDING) : rest;
+  }, [split, streaming]);
+
+  useEffect(() => {
+    shown.current = split;
+    const length = split.text.length - split.finished.length;
+    if (!streaming || length < PACED_FROM) return;
+    setResting(true);
+    const timer = setTimeout(setResting, length / CHARACTERS_PER_MS, false);
+    return () => {
+      clearTimeout(timer);
+      setResting(false);
+    };
+  }, [split, streaming]);
+
+  return [...split.blocks, <Block key={split.blocks.length} text={tail} />];
+}
+
+/** Markdown from a model. It runs nothing and fetches nothing: HTML is text, and an image is a link. */
+export const Markdown = memo(function Markdown({ text, streaming = false }: MarkdownProps): ReactNode {
+  return (
+    <div className="hw hw-markdown" dir="auto">
+      <Fallback input={streaming} to={<p className="hw-text">{text}</p>}>
+        <Blocks text={text} streaming={streaming} />
+      </Fallback>
+    </div>
+  );
+});

@@ -1,0 +1,98 @@
+import type { Message, Part, ToolCall } from "haltwise";
+import { memo, type ReactNode, useContext } from "react";
+import type { AgentRun } from "../agent-run.ts";
+import { useRunView } from "../use-run-view.ts";
+import { Attachment } from "./attachment.tsx";
+import { CallView } from "./call-view.tsx";
+import { Fold } from "./fold.tsx";
+import { Markdown } from "./markdown.tsx";
+import { innerAt, RunContext } from "./surroundings.ts";
+
+/** What `MessageView` takes. */
+export interface MessageViewProps {
+  message: Message;
+  /** It is the draft. Default: false. */
+  streaming?: boolean;
+}
+
+/** What an agent used as a tool has said and done. Only an open or unfolded call mounts it. */
+function InnerWork({ run, call }: { run: AgentRun; call: ToolCall }): ReactNode {
+  const inner = innerAt(useRunView(run).inner, [...(call.scope ?? []), call.id]);
+  if (!inner) return null;
+  const { messages, draft } = inner;
+  return (
+    <div className="hw-inner">
+      {(draft ? [...messages, draft] : messages)
+        .filter(({ role }) => role === "assistant")
+        .map((message) => (
+          <MessageView key={message.id} message={message} streaming={message === draft} />
+        ))}
+    </div>
+  );
+}
+
+const Call = memo(function Call({ call }: { call: ToolCall }): ReactNode {
+  const run = useContext(RunContext);
+  return <CallView call={call}>{run && <InnerWork run={run} call={call} />}</CallView>;
+});
+
+function PartView({
+  part,
+  role,
+  streaming,
+}: {
+  part: Part;
+  role: Message["role"];
+  streaming: boolean;
+}): ReactNode {
+  switch (part.type) {
+    case "text":
+      if (role === "assistant") return <Markdown text={part.text} streaming={streaming} />;
+      return (
+        <p className="hw-bubble hw-text" dir="auto">
+          {part.text}
+        </p>
+      );
+    case "reasoning":
+      return (
+        <div className="hw-reasoning">
+          <Fold summary={streaming ? "Thinking…" : "Reasoning"}>
+            <Markdown text={part.text} streaming={streaming} />
+          </Fold>
+        </div>
+      );
+    case "file":
+      return <Attachment file={part} />;
+    case "call":
+      return <Call call={part} />;
+  }
+}
+
+const isShown = (part: Part): boolean =>
+  part.type === "text" || part.type === "reasoning"
+    ? part.text !== ""
+    : part.type === "file" || part.type === "call";
+
+/** One message. Notes and provider blocks are for the model, and are left out. */
+export const MessageView = memo(function MessageView({
+  message,
+  streaming = false,
+}: MessageViewProps): ReactNode {
+  const { role, agent, partial } = message;
+  const parts = message.parts.filter(isShown);
+  if (!parts.length && !streaming) return null;
+  return (
+    <div className="hw hw-message" data-role={role} aria-busy={streaming || undefined}>
+      {role === "assistant" && agent ? (
+        <div className="hw-label">{agent}</div>
+      ) : (
+        <span className="hw-offscreen">{role === "user" ? "You:" : "Assistant:"}</span>
+      )}
+      {parts.map((part, at) => (
+        <PartView key={at} part={part} role={role} streaming={streaming && at === parts.length - 1} />
+      ))}
+      {streaming && <span className="hw-working" />}
+      {partial && <div className="hw-label">Cut short</div>}
+    </div>
+  );
+});

@@ -1,0 +1,29 @@
+import type { FilePart } from "haltwise";
+
+const MAX_MEGABYTES = 20;
+
+/** Whether a file fits an `accept` attribute. A file picker treats it as a hint, and a paste ignores it. */
+const fits = ({ name, type }: File, accept: string): boolean =>
+  accept.split(",").some((entry) => {
+    const rule = entry.trim().toLowerCase();
+    if (rule.startsWith(".")) return name.toLowerCase().endsWith(rule);
+    return rule === "*/*" || (rule.endsWith("/*") ? type.startsWith(rule.slice(0, -1)) : type === rule);
+  });
+
+/** A file as a part of a message. It rejects with a sentence for the person who chose it. */
+export function readFile(file: File, accept: string): Promise<FilePart> {
+  const { name, size, type } = file;
+  return new Promise((resolve, reject) => {
+    if (!fits(file, accept)) throw new Error(`"${name}" cannot be attached. Choose one of: ${accept}.`);
+    if (size > MAX_MEGABYTES * 1e6)
+      throw new Error(`"${name}" is over ${MAX_MEGABYTES} MB. Choose a smaller file.`);
+    const reader = new FileReader();
+    reader.onerror = () => reject(new Error(`"${name}" could not be read. Choose it again.`));
+    reader.onload = () => {
+      const url = String(reader.result);
+      const data = url.slice(url.indexOf(",") + 1);
+      resolve({ type: "file", name, mediaType: type || "application/octet-stream", data });
+    };
+    reader.readAsDataURL(file);
+  });
+}

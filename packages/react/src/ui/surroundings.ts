@@ -1,0 +1,27 @@
+import type { InnerState, Thread } from "haltwise";
+import { createContext } from "react";
+import type { AgentRun } from "../agent-run.ts";
+import type { ToolViews } from "./tool-views.tsx";
+
+/** What a transcript offers to the calls in it, without rendering the messages between. */
+export const RunContext = createContext<AgentRun | undefined>(undefined);
+export const ToolsContext = createContext<ToolViews | undefined>(undefined);
+
+/** The agent at the end of a scope. */
+export function innerAt(inner: readonly InnerState[], scope: readonly string[] = []): InnerState | undefined {
+  let found: InnerState | undefined;
+  for (const step of scope) {
+    found = (found?.inner ?? inner).findLast(({ key }) => key === step);
+    if (!found) break;
+  }
+  return found;
+}
+
+const keys = new WeakMap<object, number>();
+let lastKey = 0;
+
+/** A React key, so that nothing typed in one thread shows in the next. Reading `thread.id` could draw one. */
+export function keyOf(thread: Pick<Thread, "id">): number | undefined {
+  if (!keys.has(thread)) keys.set(thread, ++lastKey);
+  return keys.get(thread);
+}

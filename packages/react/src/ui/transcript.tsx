@@ -1,0 +1,119 @@
+import type { Message, ToolCall } from "haltwise";
+import { memo, type ReactNode, useEffect, useState } from "react";
+import { useStickToBottom } from "use-stick-to-bottom";
+import type { AgentRun } from "../agent-run.ts";
+import { useRunView } from "../use-run-view.ts";
+import { Icon } from "./icon.tsx";
+import { MessageView } from "./message-view.tsx";
+import { PromptCard } from "./prompt-card.tsx";
+import { innerAt, keyOf, RunContext, ToolsContext } from "./surroundings.ts";
+import { type ToolViews, viewOf } from "./tool-views.tsx";
+
+/** What `Transcript` takes. */
+export interface TranscriptProps<Answer = unknown, Call extends ToolCall = ToolCall> {
+  run: AgentRun<Answer, Call>;
+  /** Your own drawing of some tools' calls and prompts, by name. */
+  tools?: NoInfer<ToolViews<Call>>;
+  /** Shown in a thread that has loaded and has no messages. */
+  empty?: ReactNode;
+  /** Shown after the messages and prompts. */
+  children?: ReactNode;
+}
+
+/** Messages are grouped, so that React and the browser step over a long history a group at a time. */
+const GROUP_SIZE = 50;
+
+const Group = memo(
+  function Group({ messages, draft }: { messages: readonly Message[]; draft?: Message }): ReactNode {
+    return (
+      <div className="hw-group">
+        {messages.map((message) => (
+          <MessageView key={message.id} message={message} streaming={message === draft} />
+        ))}
+      </div>
+    );
+  },
+  (a, b) =>
+    a.draft === b.draft &&
+    a.messages.length === b.messages.length &&
+    a.messages.every((message, at) => message === b.messages[at]),
+);
+
+function Messages({ run, empty, onSent }: TranscriptProps & { onSent(): unknown }): ReactNode {
+  const { messages, draft, queued, loading } = useRunView(run);
+  const sent = (queued.at(-1) ?? messages.findLast(({ role }) => role === "user"))?.id;
+  useEffect(() => {
+    if (sent) onSent();
+  }, [sent, onSent]);
+
+  if (!messages.length)
+    return loading ? <span className="hw-working" /> : <div className="hw-empty">{empty}</div>;
+  const groups: ReactNode[] = [];
+  for (let from = 0; from < messages.length; from += GROUP_SIZE) {
+    const group = messages.slice(from, from + GROUP_SIZE);
+    groups.push(<Group key={from} messages={group} draft={group.at(-1) === draft ? draft : undefined} />);
+  }
+  return (
+    <>
+      {groups}
+      {queued.map((message) => (
+        <div key={message.id} className="hw-queued">
+          <MessageView message={message} />
+          <div className="hw-label">Queued</div>
+        </div>
+      ))}
+    </>
+  );
+}
+
+function Prompts({ run, tools }: TranscriptProps): ReactNode {
+  const { prompts, thread, clearError } = useRunView(run);
+  // A claimed call is a tool that a page is running, and no question for a person.
+  return prompts
+    .filter(({ call }) => !call.claimed)
+    .map((prompt) => (
+      <PromptCard
+        key={prompt.call.id}
+        prompt={prompt}
+        view={viewOf(tools, prompt.call.name)}
+        agent={innerAt(thread.state.inner, prompt.call.scope)?.name}
+        onError={clearError}
+      />
+    ));
+}
+
+function Scroller({ run: newest, tools, empty, children }: TranscriptProps): ReactNode {
+  // Each reader takes its own view, so the first run serves, and the context never changes.
+  const [run] = useState(newest);
+  const { scrollRef, contentRef, isAtBottom, scrollToBottom } = useStickToBottom({
+    initial: "instant",
+    resize: "instant",
+  });
+  return (
+    <div className="hw hw-transcript">
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it */}
+      <div ref={scrollRef} className="hw-scroll" role="log" aria-label="Conversation" tabIndex={0}>
+        <div ref={contentRef} className="hw-column">
+          <RunContext.Provider value={run}>
+            <ToolsContext.Provider value={tools}>
+              <Messages run={run} empty={empty} onSent={scrollToBottom} />
+              <Prompts run={run} tools={tools} />
+              {children}
+            </ToolsContext.Provider>
+          </RunContext.Provider>
+        </div>
+      </div>
+      {!isAtBottom && (
+        <button type="button" className="hw-button hw-latest" onClick={() => scrollToBottom("instant")}>
+          <Icon name="latest" /> Jump to latest
+        </button>
+      )}
+    </div>
+  );
+}
+
+/** The messages and open prompts. It follows the stream until the reader scrolls away. */
+export function Transcript<Answer, Call extends ToolCall>(props: TranscriptProps<Answer, Call>): ReactNode;
+export function Transcript(props: TranscriptProps): ReactNode {
+  return <Scroller key={keyOf(props.run.thread)} {...props} />;
+}
