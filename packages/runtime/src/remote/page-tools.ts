@@ -1,0 +1,94 @@
+import { ToolError } from "../loop/tool.ts";
+import { type Command, CommandError } from "../thread/command.ts";
+import type { ToolCall } from "../thread/message.ts";
+import type { Prompt, ThreadState } from "../thread/state.ts";
+import type { SuppliedResult } from "../thread/thread.ts";
+
+/** What a page tool gets besides its input. */
+export interface PageToolContext {
+  /** Fires when the result is no longer awaited, as after a stop. */
+  signal: AbortSignal;
+  callId: string;
+  /** The page's own `context`. It is never sent to the server. */
+  context: unknown;
+}
+
+/** What runs in the page for the server's tools that have no `run`, by name. */
+export type PageTools<Call extends ToolCall = ToolCall> = {
+  // As a method, it may name a narrower input when the server's types are not at hand.
+  [Each in Call as Each["name"]]?: { run(input: Each["input"], context: PageToolContext): unknown }["run"];
+};
+
+interface Page {
+  tools(): PageTools;
+  context(): unknown;
+  beforeStep?(): unknown;
+  /** Resolves with whether the command had an effect. */
+  deliver(command: Command): Promise<boolean>;
+  /** A prompt that was this page's to answer is now the person's. */
+  onGiveUp(): void;
+}
+
+/** Answers the `result` prompts that this page has tools for, each only after it has won the claim. */
+export function createPageTools(page: Page): {
+  /** The state as a person should see it: while the page runs a tool, the run goes on. */
+  view(state: ThreadState): ThreadState;
+  serve(state: ThreadState): void;
+} {
+  const taken = new Map<string, AbortController>();
+
+  const isOurs = ({ kind, call }: Prompt): boolean => {
+    const controller = taken.get(call.id);
+    if (controller) return !controller.signal.aborted;
+    return kind === "result" && !call.claimed && Object.hasOwn(page.tools(), call.name);
+  };
+
+  async function run({ id: callId, name, input }: ToolCall, signal: AbortSignal): Promise<boolean> {
+    const answer = (result: Omit<SuppliedResult, "type">): Promise<boolean> =>
+      page.deliver({ type: "answer", callId, decision: { type: "result", ...result } });
+    if (!(await page.deliver({ type: "claim", callId }))) return false;
+    await page.beforeStep?.();
+    if (signal.aborted) return false;
+    let output: unknown;
+    try {
+      output = await page.tools()[name]?.(input, { signal, callId, context: page.context() });
+    } catch (error) {
+      if (error instanceof ToolError) return answer({ error: error.message });
+      // A tool that gives up at its signal has told us nothing of what it did.
+      if (signal.aborted) return false;
+      console.error(error);
+      return answer({ error: "The tool failed." });
+    }
+    return answer({ output }).catch((error) => {
+      if (!(error instanceof CommandError)) throw error;
+      return answer({ output: `The call succeeded, but its result could not be sent. ${error.message}` });
+    });
+  }
+
+  return {
+    view(state) {
+      if (!state.prompts.some(isOurs)) return state;
+      const prompts = state.prompts.filter((prompt) => !isOurs(prompt));
+      return { ...state, prompts, status: prompts[0] ? state.status : "running" };
+    },
+    serve({ prompts }) {
+      for (const [id, controller] of taken) {
+        if (prompts.some(({ call }) => call.id === id)) continue;
+        taken.delete(id);
+        controller.abort();
+      }
+      for (const prompt of prompts) {
+        if (taken.has(prompt.call.id) || !isOurs(prompt)) continue;
+        const controller = new AbortController();
+        taken.set(prompt.call.id, controller);
+        run(prompt.call, controller.signal)
+          .catch(console.error)
+          .then((answered) => {
+            if (answered || controller.signal.aborted) return;
+            controller.abort();
+            page.onGiveUp();
+          });
+      }
+    },
+  };
+}

@@ -1,0 +1,96 @@
+import type { ModelError } from "../loop/model.ts";
+import { checkCount, checkKeys } from "../loop/options.ts";
+import { refused, unreachable, withoutSecrets } from "../providers/failure.ts";
+import {
+  ENDPOINT_KEYS,
+  type EndpointOptions,
+  endpoint,
+  forbidden,
+  type Handler,
+  Refusal,
+  readJson,
+  tell,
+} from "./http.ts";
+import { APIS, type Api, admit } from "./proxy-request.ts";
+import { relayFailure, relayStream } from "./proxy-response.ts";
+
+/** What `createProxy` takes. */
+export interface ProxyOptions extends EndpointOptions {
+  /** It is needed unless `baseURL` or `fetch` is given. */
+  apiKey?: string;
+  /** Called for every request, before its body is read. Anything falsy is a 403. */
+  authorize(request: Request): unknown;
+  /** The models that a page may use. */
+  models: readonly string[];
+  /** A higher limit on a reply is lowered to this. Default: 32,000. */
+  maxTokens?: number;
+  /** The function that the page makes its model with. Default: "anthropic". */
+  provider?: keyof typeof APIS;
+  /** As for that function. Default: the provider's own, and "openaiCompatible" has none. */
+  baseURL?: string;
+  /** More fields of the body that a page may set. Default: none. */
+  fields?: readonly string[];
+  /** Default: the global one. */
+  fetch?: (url: string, init: RequestInit) => Promise<Response>;
+}
+
+/** The one beta that a page may ask for: it lets a changed history go on. */
+const THINKING_BETA = "thinking-binding-controls-2026-08-01";
+
+/** Keeps the key on the server for a loop that runs in the page. It relays to one provider, and nowhere else. */
+export function createProxy(options: ProxyOptions): Handler {
+  const name = "createProxy()";
+  checkKeys(name, options, `apiKey models maxTokens provider baseURL fields fetch ${ENDPOINT_KEYS}`);
+  const { models, maxTokens = 32_000, provider = "anthropic", fields = [], onError } = options;
+  const apiKey = options.apiKey?.trim();
+  if (!Object.hasOwn(APIS, provider)) {
+    throw new TypeError(`"provider" of ${name} must be one of: ${Object.keys(APIS).join(", ")}.`);
+  }
+  const api: Api = APIS[provider];
+  const [base, query] = (options.baseURL || api.baseURL)?.split("?") ?? [];
+  if (!base) throw new TypeError(`${name} needs the "baseURL" of the server, with its /v1.`);
+  if (!(apiKey || options.baseURL || options.fetch)) throw new TypeError(`${name} needs an "apiKey".`);
+  if (!Array.isArray(models) || !models.length) {
+    throw new TypeError(`${name} needs "models", the list of models that a page may use.`);
+  }
+  checkCount(name, "maxTokens", maxTokens, 1);
+  const url = base.replace(/\/$/, "") + api.path + (query ? `?${query}` : "");
+  const report = (error: ModelError): void => tell(onError, withoutSecrets(error, [apiKey]));
+
+  return endpoint(name, options, async (request) => {
+    if (request.method !== "POST" || !new URL(request.url).pathname.endsWith(api.path)) {
+      throw new Refusal(404, `This proxy serves only POST ${api.path}.`);
+    }
+    if (!(await options.authorize(request))) throw forbidden();
+    const body = admit(await readJson(request, options.maxBodyBytes), api, { models, maxTokens, fields });
+    const headers = {
+      "content-type": "application/json",
+      ...api.headers,
+      ...(apiKey && { authorization: `Bearer ${apiKey}` }),
+      ...(request.headers.get("anthropic-beta")?.includes(THINKING_BETA) && {
+        "anthropic-beta": THINKING_BETA,
+      }),
+    };
+    const { fetch: send = fetch } = options;
+    const { signal } = request;
+    try {
+      // A redirect would carry the request to a place that nobody chose.
+      const response = await send(url, {
+        method: "POST",
+        headers,
+        body: JSON.stringify(body),
+        signal,
+        redirect: "manual",
+      });
+      const streams = response.ok && !/json|html/.test(response.headers.get("content-type") ?? "");
+      if (streams && response.body) return relayStream(response.body, report);
+      const status = response.ok ? undefined : response.status;
+      return relayFailure(
+        refused({ status, headers: response.headers, body: await response.text() }),
+        report,
+      );
+    } catch (cause) {
+      return relayFailure(unreachable(url, cause), signal.aborted ? () => {} : report);
+    }
+  });
+}

@@ -1,0 +1,6 @@
+export { type SqlQuery, sqlStore } from "../stores/sql.ts";
+export { createHandler, threadIdOf } from "./handler.ts";
+export type { Handler } from "./http.ts";
+export { type Access, type Grant, type HandlerOptions, threadKey } from "./live-threads.ts";
+export { createProxy, type ProxyOptions } from "./proxy.ts";
+export type { RemoteCommand } from "./wire.ts";
