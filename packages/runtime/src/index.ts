@@ -25,6 +25,7 @@ export { stopPingPong } from "./orchestration/ping-pong.ts";
 export { type HandoffCall, type SwarmOptions, swarm } from "./orchestration/swarm.ts";
 export { fallback } from "./providers/fallback.ts";
 export * from "./remote/client.ts";
+export { UnreadableLogError } from "./stores/format.ts";
 export { memoryStore } from "./stores/memory.ts";
 export { CommandError } from "./thread/command.ts";
 export type { LogEvent, ThreadEvent } from "./thread/events.ts";

@@ -10,9 +10,9 @@ import { parseAnswer } from "./answer.ts";
 import { parseCall } from "./check-call.ts";
 import { interrupt } from "./end.ts";
 import { toJson } from "./json.ts";
-import { createLevel, emit, innerLevel, type Level, stamp, stateOf, stop } from "./level.ts";
+import { chainOf, createLevel, emit, innerLevel, type Level, stamp, stateOf, stop } from "./level.ts";
 import { outcomeOf, recordOutcome } from "./outcome.ts";
-import { nudge, start } from "./run.ts";
+import { nudge, start, watch } from "./run.ts";
 import type { Seat } from "./seat.ts";
 
 /** Records a command's events, all in one go. A command with nothing to do has no such function. */
@@ -125,6 +125,9 @@ async function answer(seat: Seat, id: string, decision: Decision): Promise<Effec
   return () => {
     const root = seat.take();
     const level = levelAt(root, call.scope);
+    // After a reload, watchers hear the answer, or stop the run before it counts.
+    for (const each of chainOf(level).reverse()) watch(each);
+    if (root.over) return;
     const events = [stamp(level, { type: "answer", id, decision: verdict })];
     if (decision.type === "deny" && decision.stop) {
       const { reason } = decision;
@@ -145,7 +148,7 @@ async function answer(seat: Seat, id: string, decision: Decision): Promise<Effec
     if (stateOf(root).status === "waiting") events.unshift(stamp(root, { type: "wake" }));
     const { journal } = seat.host;
     journal.record(events);
-    if (decision.type === "result") {
+    if (decision.type === "result" && !level.over) {
       const recorded = journal.save().then(
         (won) => (won ? recordOutcome(level, call, outcomeOf(decision)) : undefined),
         () => {},

@@ -1,6 +1,7 @@
+import { findCall } from "../thread/edit.ts";
 import type { LiveEvent, LogEvent, ThreadEvent } from "../thread/events.ts";
 import { reduce, replay } from "../thread/reduce.ts";
-import { EMPTY_STATE, type ThreadState } from "../thread/state.ts";
+import { EMPTY_STATE, stateAt, type ThreadState } from "../thread/state.ts";
 import type { Store } from "./store.ts";
 
 /** A thread's log in this process, and its agreement with the store. */
@@ -98,10 +99,12 @@ export function createJournal(
     const news = stored.slice(journal.saved);
     const lost = force || !news.length || !news.every(isResult);
     const unsaved = journal.log.slice(journal.saved);
-    const deleted = stored.length < journal.saved;
-    const log = [...stored, ...(deleted ? [] : lost ? unsaved.filter(isResult) : unsaved)];
-    journal.state = replay(log);
-    journal.log = log;
+    const state = replay(stored);
+    const hasCall = (event: LogEvent): boolean =>
+      event.type === "result" && !!findCall(stateAt(state, event.scope ?? []), event.id);
+    const kept = lost ? unsaved.filter(hasCall) : unsaved;
+    journal.state = replay(kept, state);
+    journal.log = [...stored, ...kept];
     journal.saved = stored.length;
     if (lost) {
       journal.epoch++;

@@ -1,6 +1,6 @@
 import { isLogged } from "../thread/events.ts";
 import type { Message } from "../thread/message.ts";
-import type { InnerState } from "../thread/state.ts";
+import { type InnerState, stateAt } from "../thread/state.ts";
 import { end, interrupt } from "./end.ts";
 import type { WatchControls } from "./hook.ts";
 import { chainOf, emit, fail, isLive, type Level, report, rootOf, stateOf, toFailure } from "./level.ts";
@@ -60,22 +60,27 @@ function crash(level: Level, error: unknown): void {
   interrupt(level, { by: "error", error: toFailure(error) });
 }
 
-function watch(level: Level): void {
+/** Starts the level's `watch` hooks, once. */
+export function watch(level: Level): void {
   if (level.watched) return;
   level.watched = true;
   for (const { hook } of ownHooks(level, "watch")) {
     if (!isLive(level)) return;
-    const watching = hook.watch?.(
-      hookArgs<WatchControls>(level, level, {
-        stop: (reason) => interrupt(level, { by: "hook", name: hook.name, reason }),
-        onEvent(listener) {
-          if (level.over) return;
-          level.cleanups.add(
-            level.host.subscribe((_, event) => isLogged(event) && listener(stateOf(level), event)),
-          );
-        },
-      }),
-    );
-    Promise.resolve(watching).catch((error) => crash(level, error));
+    const controls: WatchControls = {
+      stop: (reason) => interrupt(level, { by: "hook", name: hook.name, reason }),
+      onEvent(listener) {
+        if (level.over) return;
+        level.cleanups.add(
+          level.host.subscribe(
+            (root, event) => isLogged(event) && listener(stateAt(root, level.scope), event),
+          ),
+        );
+      },
+    };
+    try {
+      Promise.resolve(hook.watch?.(hookArgs(level, level, controls))).catch((error) => crash(level, error));
+    } catch (error) {
+      crash(level, error);
+    }
   }
 }

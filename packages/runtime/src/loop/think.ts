@@ -19,7 +19,7 @@ export async function think(level: Level<AgentDefinition>): Promise<void> {
   checkLimits(level);
   if (!isLive(level)) return;
 
-  if (hasNews(level)) emit(level, { type: "deliver" });
+  if (hasNews(level)) emit(level, { type: "deliver", late: stateOf(level).memory.late.map(({ id }) => id) });
   // A provider refuses a history that ends in the model's own text.
   if (lastWord(level)) emit(level, { type: "note", text: "Continue from where you left off." });
   const request = await plan(level);

@@ -10,11 +10,11 @@ export function createBroadcast(onError: (error: unknown) => void): {
   publish: Listener;
 } {
   let listeners: readonly { listener: Listener }[] = [];
-  let backlog: Parameters<Listener>[] | undefined;
+  let backlog: Parameters<typeof tell>[] | undefined;
   let busy = false;
 
-  function tell(state: ThreadState, event: ThreadEvent): void {
-    for (const { listener } of listeners) {
+  function tell(audience: typeof listeners, state: ThreadState, event: ThreadEvent): void {
+    for (const { listener } of audience) {
       try {
         listener(state, event);
       } catch (error) {
@@ -34,11 +34,11 @@ export function createBroadcast(onError: (error: unknown) => void): {
     publish(state, event) {
       if (busy) {
         backlog ??= [];
-        backlog.push([state, event]);
+        backlog.push([listeners, state, event]);
         return;
       }
       busy = true;
-      tell(state, event);
+      tell(listeners, state, event);
       if (backlog) for (const held of backlog) tell(...held);
       backlog = undefined;
       busy = false;

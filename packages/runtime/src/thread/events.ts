@@ -20,8 +20,8 @@ export type Happening =
   | { type: "start"; message?: Message; as?: Pick<InnerState, "name" | "kind"> }
   /** A message is sent during a run. */
   | { type: "queue"; message: Message }
-  /** Queued messages and late results join the history. */
-  | { type: "deliver" }
+  /** Queued messages join the history, with a note for each of these calls whose result came late. */
+  | { type: "deliver"; late?: readonly string[] }
   /** A note for the model joins the last message. A correction is a note about invalid output. */
   | { type: "note"; text: string; correction?: true }
   /** A model call starts. `id` is that of its draft. */

@@ -40,7 +40,7 @@ export function recordResult(edit: Edit, { id, outcome }: Event<"result">): void
     if (call.status === "running") return { ...call, ...outcome };
     if (call.status !== "interrupted") return;
     // Providers refuse a changed history, so what the model may have read stays as it was.
-    const told = inRun(here) || here.messages.findLast(({ role }) => role === "assistant") !== message;
+    const told = inRun(edit.root) || here.messages.findLast(({ role }) => role === "assistant") !== message;
     return { ...call, ...outcome, ...(told && { late: true }) };
   });
   if (call?.late) remember(here, { late: [...here.memory.late, call] });

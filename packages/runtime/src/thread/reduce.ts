@@ -110,7 +110,7 @@ const REDUCERS: Reducers = {
   end: endRun,
 };
 
-function deliver(edit: Edit): void {
+function deliver(edit: Edit, { late = [] }: { late?: readonly string[] }): void {
   const { root, here, own, audience } = edit;
   if (audience[0] === root && root.queued.length) {
     for (const message of root.queued) {
@@ -119,8 +119,8 @@ function deliver(edit: Edit): void {
     root.queued = [];
     remember(root, { denied: [] });
   }
-  for (const call of here.memory.late) addNote(edit, lateNote(call));
-  remember(here, { late: [] });
+  for (const call of here.memory.late) if (late.includes(call.id)) addNote(edit, lateNote(call));
+  remember(here, { late: here.memory.late.filter(({ id }) => !late.includes(id)) });
 }
 
 function addNote({ here, own }: Edit, text: string): void {

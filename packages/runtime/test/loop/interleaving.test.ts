@@ -206,7 +206,7 @@ const moves = fc.array(fc.tuple(fc.nat(1), fc.constantFrom(...ACTIONS), fc.boole
 const scale = Number(process.env.PROPERTY_SCALE ?? 1);
 
 test.each([
-  ["one agent", 0, 150],
+  ["one agent", 0, 600],
   ["random graphs, swarms and nested agents", 2, 100],
 ])(
   "two holders of a thread of %s keep every promise, however their commands interleave",
