@@ -19,21 +19,30 @@ function once<T extends object>(value: T, count: (value: T) => number): number {
 const sum = <T>(items: readonly T[], count: (item: T) => number): number =>
   items.reduce((total, item) => total + count(item), 0);
 
-const jsonTokens = (value: object): number => tokensIn(JSON.stringify(value).length);
+/** Tokenizers work on bytes, so a Chinese character costs several times what a Latin letter does. */
+const textTokens = (text: string): number => tokensIn(new TextEncoder().encode(text).length);
+
+const jsonTokens = (value: object): number => textTokens(JSON.stringify(value));
 
 function partTokens(part: Part): number {
   if (part.type === "file") return FILE_TOKENS;
   if (part.type === "provider") return jsonTokens(part.replay);
   if (part.type === "call") return jsonTokens(callForModel(part)) + (part.files?.length ?? 0) * FILE_TOKENS;
-  return tokensIn(part.text.length);
+  return textTokens(part.text);
 }
 
 const messageTokens = ({ parts }: Message): number => 4 + sum(parts, partTokens);
 
 /** A rough count of a request's input tokens. Each message and tool is measured once. */
-export function estimateTokens({ system = "", tools = [], messages = [] }: Partial<ModelRequest>): number {
+export function estimateTokens({
+  system = "",
+  tools = [],
+  messages = [],
+  output,
+}: Partial<ModelRequest>): number {
   return (
-    tokensIn(system.length) +
+    textTokens(system) +
+    (output ? once(output, jsonTokens) : 0) +
     sum(tools, (tool) =>
       once(tool, ({ name, description, jsonSchema }) => jsonTokens([name, description, jsonSchema])),
     ) +

@@ -1,0 +1,149 @@
+import type { HookArgs, PlannedRequest, WatchControls } from "../loop/hook.ts";
+import type { Model } from "../loop/model.ts";
+import type { ThreadState } from "../thread/state.ts";
+import type { Usage } from "../thread/usage.ts";
+
+/** A shorter reply than this is of no use. */
+const MIN_REPLY = 64;
+/** What a model that sends no limit is taken to write at most. */
+const LONGEST_REPLY = 128_000;
+/** The most that is asked of such a model, since a provider refuses a limit past the model's own. */
+const MODEST_REPLY = 16_384;
+
+/** The tokens and dollars of one budget. */
+export interface Allowance {
+  tokens?: number;
+  dollars?: number;
+  per: string;
+  usageOf(state: ThreadState): Usage;
+}
+
+/** The most that a model call in flight may spend. Prices are per token, of the dearest model that may answer. */
+interface Hold {
+  scope: string;
+  allowance: Allowance;
+  estimate: number;
+  input: number;
+  inputPrice: number;
+  outputPrice: number;
+  /** The reply's limit if there were no budget. */
+  wanted: number;
+  reply: number;
+  released: Promise<void>;
+  release(): void;
+}
+
+/** What the state cannot tell of a run's spending. None of it need outlast a reload, which ends all calls. */
+interface Ledger {
+  state: ThreadState;
+  holds: Set<Hold>;
+  /** By how many tokens each agent's last request was larger than its estimate. */
+  shortfalls: Map<string, number>;
+}
+
+/** By run, and shared between budgets, since a page may make its agent afresh in the middle of one. */
+const ledgers = new WeakMap<AbortSignal, Ledger>();
+
+const newLedger = (state: ThreadState): Ledger => ({ state, holds: new Set(), shortfalls: new Map() });
+
+/** Follows a run, to free what each model call held and to fit each retry into what is then left. */
+export function openLedger({ state, ownSignal, onEvent, stop }: HookArgs & WatchControls): void {
+  if (ledgers.has(ownSignal)) return;
+  const ledger = newLedger(state);
+  ledgers.set(ownSignal, ledger);
+  onEvent((state, event) => {
+    ledger.state = state;
+    if (event.type !== "reply" && event.type !== "discard") return;
+    const scope = JSON.stringify(event.scope ?? []);
+    for (const hold of ledger.holds) {
+      if (hold.scope !== scope) continue;
+      if (event.type === "reply")
+        ledger.shortfalls.set(scope, Math.max(0, event.usage.inputTokens - hold.estimate));
+      const refusal = event.type === "discard" && event.retry ? fit(ledger, hold) : hold.release();
+      if (refusal) stop(refusal);
+    }
+  });
+}
+
+/** Sets aside what a request may spend, and gives the changes that keep it within that. */
+export async function reserve(
+  { state, ownSignal, signal, scope: path, request }: HookArgs & { request: PlannedRequest },
+  allowance: Allowance,
+  estimate: number,
+): Promise<{ stop?: string; model?: Model; maxTokens?: number } | undefined> {
+  const ledger = ledgers.get(ownSignal) ?? newLedger(state);
+  const scope = JSON.stringify(path);
+  const models = [request.model, ...(request.model.fallbacks ?? [])];
+  const limits = models.map((model) => request.maxTokens ?? model.maxTokens);
+  const prices = models.flatMap(({ price }) => price ?? []);
+  let resolve = (): void => {};
+  const hold: Hold = {
+    scope,
+    allowance,
+    estimate,
+    input: estimate + (ledger.shortfalls.get(scope) ?? 0),
+    inputPrice: Math.max(0, ...prices.flatMap(({ input, cacheWrite = 0 }) => [input, cacheWrite])) / 1e6,
+    outputPrice: Math.max(0, ...prices.map(({ output }) => output)) / 1e6,
+    wanted: Math.max(...limits.map((limit) => limit ?? LONGEST_REPLY)),
+    reply: 0,
+    released: new Promise((done) => (resolve = done)),
+    release() {
+      ledger.holds.delete(hold);
+      signal.removeEventListener("abort", hold.release);
+      resolve();
+    },
+  };
+
+  // Calls in flight seldom spend all that they hold, so it is better to wait for them than to be cut short.
+  let refusal = fit(ledger, hold);
+  while (hold.reply < hold.wanted && rivals(ledger, hold).length) {
+    await Promise.race(rivals(ledger, hold).map(({ released }) => released));
+    if (signal.aborted) return;
+    refusal = fit(ledger, hold);
+  }
+  if (refusal) return { stop: refusal };
+  if (ledgers.has(ownSignal)) {
+    ledger.holds.add(hold);
+    signal.addEventListener("abort", hold.release);
+  }
+
+  const lowered = (given?: number): number | undefined =>
+    hold.reply < hold.wanted
+      ? Math.min(hold.reply, given ?? Infinity, ...limits.map((limit) => limit ?? MODEST_REPLY))
+      : given;
+  // `beforeModel` does not run again for a retry, so the model itself reads the newest limit.
+  const held = (model: Model): Model =>
+    Object.assign(Object.create(model), model, {
+      fallbacks: model.fallbacks?.map(held),
+      respond: (sent, stream) => model.respond({ ...sent, maxTokens: lowered(sent.maxTokens) }, stream),
+    } satisfies Partial<Model>);
+  return { model: held(request.model), maxTokens: lowered(request.maxTokens) };
+}
+
+/** What other agents hold of the same budget. */
+const rivals = ({ holds }: Ledger, { scope, allowance: { tokens, dollars, per } }: Hold): Hold[] =>
+  [...holds].filter(
+    ({ scope: other, allowance }) =>
+      other !== scope &&
+      allowance.tokens === tokens &&
+      allowance.dollars === dollars &&
+      allowance.per === per,
+  );
+
+/** Sets a hold's reply to the longest that fits. If no useful one does, it gives the reason to stop. */
+function fit(ledger: Ledger, hold: Hold): string | undefined {
+  const { tokens = Infinity, dollars = Infinity, per, usageOf } = hold.allowance;
+  const usage = usageOf(ledger.state);
+  let tokensLeft = tokens - usage.inputTokens - usage.outputTokens - hold.input;
+  let dollarsLeft = dollars - (usage.dollars ?? 0) - hold.input * hold.inputPrice;
+  for (const { input, reply, inputPrice, outputPrice } of rivals(ledger, hold)) {
+    tokensLeft -= input + reply;
+    dollarsLeft -= input * inputPrice + reply * outputPrice;
+  }
+  const affordable = dollarsLeft < 0 ? 0 : hold.outputPrice ? dollarsLeft / hold.outputPrice : Infinity;
+  hold.reply = Math.floor(Math.min(hold.wanted, tokensLeft, affordable));
+  const useful = Math.min(MIN_REPLY, hold.wanted);
+  if (hold.reply >= useful) return;
+  const amount = tokensLeft < useful ? `${tokens} tokens` : `$${dollars}`;
+  return `too little is left of the ${per}'s budget of ${amount} for another model call`;
+}

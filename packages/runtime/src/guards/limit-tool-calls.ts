@@ -1,0 +1,44 @@
+import type { Hook } from "../loop/hook.ts";
+import { checkCount, checkKeys, checkToolName } from "../loop/options.ts";
+import { callCounter } from "./running-fold.ts";
+
+/** What `limitToolCalls` takes. */
+export interface LimitToolCallsOptions {
+  /** The most calls in one run, by the tool's name. 0 means never. */
+  max: Readonly<Record<string, number>>;
+  /** A call past its cap also ends the run. Default: false. */
+  stop?: boolean;
+}
+
+/** Blocks calls past a tool's cap, and tells the model not to retry. Invalid and denied calls count. */
+export function limitToolCalls(options: LimitToolCallsOptions): Hook {
+  const owner = "limitToolCalls()";
+  checkKeys(owner, options ?? {}, "max stop");
+  if (typeof options?.max !== "object" || !options.max || !Object.keys(options.max).length) {
+    throw new TypeError(`"max" of ${owner} must give a cap for each tool to limit, as in { search: 3 }.`);
+  }
+  const { stop = false } = options;
+  if (typeof stop !== "boolean") throw new TypeError(`"stop" of ${owner} must be true or false.`);
+  const caps = Object.entries(options.max).map(([name, max]) => {
+    checkCount(owner, `max.${name}`, max ?? null, 0);
+    return { name, max, count: callCounter((call) => call.name === name && call.status !== "blocked") };
+  });
+
+  return {
+    name: "limitToolCalls",
+    setup({ tools }) {
+      for (const { name } of caps) checkToolName(owner, name, tools);
+    },
+    beforeTool({ call, state }) {
+      const cap = caps.find(({ name }) => name === call.name);
+      // A call that comes back with a person's edit has its place already.
+      if (!cap || call.checked || cap.count(state.calls) < cap.max) return;
+      const reason = `"${cap.name}" has reached its limit of ${cap.max} call${cap.max === 1 ? "" : "s"}`;
+      return {
+        block: `${reason}. Do not call it again. Go on with what you have.`,
+        ...(stop && { stop: reason }),
+      };
+    },
+    meters: ({ state }) => caps.map(({ name, max, count }) => ({ name, used: count(state.calls), max })),
+  };
+}
