@@ -10,6 +10,25 @@ export type Schema<Input = unknown, Output = Input> = StandardSchemaV1<Input, Ou
 export type RawOf<S extends Schema> = StandardSchemaV1.InferInput<S>;
 export type ParsedOf<S extends Schema> = StandardSchemaV1.InferOutput<S>;
 
+const converted = new WeakMap<Schema, JsonSchema>();
+
+/** What zod asks about a type that JSON lacks. A date that is coerced accepts text, so it can be offered. */
+function unrepresentable({
+  zodSchema,
+  path,
+  message,
+}: {
+  zodSchema: { def?: object };
+  path: unknown[];
+  message: string;
+}): JsonSchema {
+  const { type, coerce } = Object(zodSchema.def);
+  if (type === "date" && coerce) return { type: "string", format: "date-time" };
+  const field = path.filter((_, at) => path[at - 1] === "properties").join(".");
+  const cure = type === "date" ? " Use z.coerce.date() or z.iso.datetime()." : "";
+  throw new Error(`${message}${field && `, in the field "${field}"`}.${cure}`);
+}
+
 /** The JSON Schema of what `schema` accepts. `owner` names it in an error, as in `The input of tool "book"`. */
 export function toJsonSchema(schema: Schema, owner: string): JsonSchema {
   const convert = schema?.["~standard"]?.jsonSchema;
@@ -19,10 +38,37 @@ export function toJsonSchema(schema: Schema, owner: string): JsonSchema {
     );
   }
   try {
-    return convert.input({ target: "draft-2020-12" });
+    const libraryOptions = schema["~standard"].vendor === "zod" ? { unrepresentable } : undefined;
+    const json = converted.get(schema) ?? convert.input({ target: "draft-2020-12", libraryOptions });
+    converted.set(schema, json);
+    return json;
   } catch (cause) {
-    throw new TypeError(`${owner} cannot be written as JSON Schema: ${cause}`, { cause });
+    const reason = cause instanceof Error ? cause.message : cause;
+    throw new TypeError(`${owner} cannot be written as JSON Schema: ${reason}`, { cause });
   }
+}
+
+/** What a local `$ref` points to. */
+export const target = (ref: string, root: JsonSchema): JsonSchema | undefined =>
+  ref
+    .split("/")
+    .slice(1)
+    .reduce((node, step) => Object(node)[step.replaceAll("~1", "/").replaceAll("~0", "~")], root);
+
+function mayBeObject(node: JsonSchema | undefined, root: JsonSchema, refs: readonly string[]): boolean {
+  const { type = "object", $ref, oneOf, anyOf = oneOf } = Object(node);
+  if ($ref) return !refs.includes($ref) && mayBeObject(target($ref, root), root, [...refs, $ref]);
+  return (
+    [type].flat().includes("object") &&
+    (anyOf?.some((each: JsonSchema) => mayBeObject(each, root, refs)) ?? true)
+  );
+}
+
+/** As `toJsonSchema`, for a tool. A model can only call one with an object. */
+export function toInputSchema(schema: Schema, owner: string): JsonSchema {
+  const json = toJsonSchema(schema, owner);
+  if (mayBeObject(json, json, [])) return json;
+  throw new TypeError(`${owner} must be an object. Wrap it, as in z.object({ value: … }).`);
 }
 
 const MAX_ISSUES = 20;

@@ -1,8 +1,8 @@
 import { parseJson } from "../loop/json.ts";
 import type { ModelRequest, Reply } from "../loop/model.ts";
-import type { JsonSchema } from "../loop/schema.ts";
-import { type SchemaNode, target } from "./tool-schema.ts";
-import { once } from "./wire.ts";
+import { type JsonSchema, target } from "../loop/schema.ts";
+import type { SchemaNode } from "./tool-schema.ts";
+import { hasText, once } from "./wire.ts";
 
 /** An `output` schema in the subset that providers enforce while they decode. */
 export interface OutputFormat {
@@ -73,14 +73,19 @@ const instruction = once(
     `Give your final answer as JSON alone, with no other text. It must fit this JSON Schema:\n${JSON.stringify(schema)}`,
 );
 
-/** How to ask for a request's `output`: in the provider's own format if it `accepts` that, or else in words. */
+/**
+ * How to ask for a request's `output`: in the provider's own format if it `accepts` that, or else in words.
+ * A server that may hide its format from the model, or ignore it, needs the words `too`.
+ */
 export function planOutput(
-  { system, output }: ModelRequest,
+  { system = "", output }: ModelRequest,
   accepts: (format: OutputFormat) => boolean,
+  too = false,
 ): { system?: string; format?: OutputFormat } {
-  const format = output && lower(output);
-  if (!output || (format && accepts(format))) return { system: system?.trim() ? system : undefined, format };
-  return { system: `${system ?? ""}\n\n${instruction(output)}`.trimStart() };
+  const lowered = output && lower(output);
+  const format = lowered && accepts(lowered) ? lowered : undefined;
+  const words = output && (too || !format) ? instruction(format?.schema ?? output) : "";
+  return { system: [system, words].filter(hasText).join("\n\n") || undefined, format };
 }
 
 /** Takes an answer out of the `{ value }` that it was asked for in. */

@@ -1,4 +1,4 @@
-import type { JsonSchema } from "../loop/schema.ts";
+import { type JsonSchema, target } from "../loop/schema.ts";
 
 type Schemas = Record<string, JsonSchema>;
 
@@ -14,13 +14,6 @@ export interface SchemaNode extends JsonSchema {
   oneOf?: JsonSchema[];
   allOf?: JsonSchema[];
 }
-
-/** What a local `$ref` points to. */
-export const target = (ref: string, root: JsonSchema): JsonSchema | undefined =>
-  ref
-    .split("/")
-    .slice(1)
-    .reduce((node, step) => Object(node)[step.replaceAll("~1", "/").replaceAll("~0", "~")], root);
 
 /** One object that accepts all that `node` does. `refs` are the references that led here. */
 function flatten(node: SchemaNode, root: JsonSchema, refs: readonly string[]): SchemaNode {

@@ -1,4 +1,4 @@
-import type { FilePart, Replay, ToolCall } from "../thread/message.ts";
+import type { FilePart, Message, Replay, ToolCall } from "../thread/message.ts";
 import { callForModel } from "../thread/result-text.ts";
 
 /** Remembers what `make` gave for an object, so that a long history is not written again on every turn. */
@@ -70,4 +70,25 @@ export function fileAsText({ mediaType, name, data }: FilePart): string {
     }
   }
   return `[The attached ${file} cannot be shown to you.]`;
+}
+
+/** A file's address, or its data in the form of one. */
+export const fileUrl = ({ url, mediaType, data }: FilePart): string =>
+  url ?? `data:${mediaType};base64,${data}`;
+
+/** A call's id as `length` letters and digits, for an API that is strict about them. It is stable. */
+export function shortId(id: string, length: number): string {
+  let hash = 0xcbf29ce484222325n;
+  for (const character of id)
+    hash = BigInt.asUintN(64, (hash ^ BigInt(character.charCodeAt(0))) * 0x100000001b3n);
+  return hash.toString(36).padStart(length, "0").slice(-length);
+}
+
+/** What the user says in a message or after it, without blank text. */
+export function userParts({ role, parts }: Message): (string | FilePart)[] {
+  return parts.flatMap((part): (string | FilePart)[] => {
+    if (part.type === "file") return [part];
+    const own = part.type === "note" || (part.type === "text" && role === "user");
+    return own && hasText(part.text) ? [part.text] : [];
+  });
 }

@@ -14,6 +14,7 @@ interface Streamed {
   open: boolean;
 }
 
+const DECLINED = /^(tool_use|(redacted_)?thinking|connector_text)$/;
 const INPUT_COUNTS = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
 
 function toPart({ block, text }: Streamed, provider: string): Reply["parts"] {
@@ -85,9 +86,9 @@ export function messagesReader(stream: ReplyStream, provider: string): ReplyRead
     let end = endOf(reason, detail);
     const all = [...blocks.values()];
     if (typeof end === "string" && all.some(({ open }) => open)) throw cutShort();
-    // A model that declined and gave way to another leaves calls that must not run.
+    // A model that declined and gave way to another leaves calls that must not run, and thinking that must not go back.
     const handover = all.findLastIndex(({ block }) => block.type === "fallback");
-    const kept = all.filter(({ block }, index) => index > handover || block.type !== "tool_use");
+    const kept = all.filter(({ block }, index) => index > handover || !DECLINED.test(String(block.type)));
     const parts = reason === "refusal" ? [] : kept.flatMap((each) => toPart(each, provider));
     if (reason === "stop_sequence" && parts.some(({ type }) => type === "call")) end = { reason };
     return { parts, end, ...(end === "pause" && container && { replay: { provider, data: { container } } }) };

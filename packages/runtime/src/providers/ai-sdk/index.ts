@@ -1,0 +1,143 @@
+import {
+  type Model,
+  ModelError,
+  type Price,
+  type Reply,
+  type ReplyStream,
+  type ToolSpec,
+} from "../../loop/model.ts";
+import { checkKeys } from "../../loop/options.ts";
+import { cutShort, refused, unreachable, withoutSecrets } from "../failure.ts";
+import { checkCosts } from "../options.ts";
+import { planOutput, unwrap } from "../output-format.ts";
+import { toolSchema } from "../tool-schema.ts";
+import { once } from "../wire.ts";
+import { promptMessages, type Version } from "./prompt.ts";
+import { partReader, type StreamPart } from "./reader.ts";
+
+/** The part of an AI SDK language model that is used. */
+export interface AiSdkModel {
+  readonly specificationVersion: Version;
+  readonly provider: string;
+  readonly modelId: string;
+  doStream(options: never): PromiseLike<{ stream: ReadableStream<{ type: string }> }>;
+}
+
+/** What `fromAiSdk` takes after the model. */
+export interface AiSdkOptions {
+  /** The token limit of one reply. Default: the model's own. */
+  maxTokens?: number;
+  /** Dollars per million tokens. Without it, usage has no `dollars`. */
+  price?: Price;
+  /** Added to each call of the model, as `providerOptions`, `temperature` or `headers` are. */
+  settings?: Record<string, unknown>;
+  /** Whether a tool's result may hold an image. Default: true for Anthropic, Google, Bedrock and OpenAI Responses. */
+  imagesInResults?: boolean;
+}
+
+/** The others write an image into the result as base64 text. */
+const TAKES_IMAGES = /anthropic|google|bedrock|\.responses$/;
+/** The key is inside the model, so it can only be told by its look. */
+const KEY_LIKE = /(?<=Bearer )[\w.~+/=-]+|\b(sk-|gsk_|xai-|AIza)[\w-]+/g;
+
+const toolOf = once(({ name, description, jsonSchema }: ToolSpec): object => ({
+  type: "function",
+  name,
+  description,
+  inputSchema: toolSchema(jsonSchema),
+}));
+
+function toModelError(thrown: unknown, streaming: boolean): ModelError {
+  if (thrown instanceof ModelError) return thrown;
+  const {
+    name,
+    message,
+    url,
+    statusCode: status,
+    responseHeaders,
+    responseBody,
+    isRetryable,
+  } = Object(thrown);
+  if (status >= 400)
+    return refused({ status, headers: new Headers(responseHeaders), body: responseBody || message });
+  if (url && isRetryable && !streaming) return unreachable(url, thrown);
+  if (!(thrown instanceof Error)) return refused({ body: thrown });
+  return new ModelError(`${name}: ${message}`, { retryable: streaming || isRetryable === true });
+}
+
+async function read(
+  source: ReadableStream<{ type: string }>,
+  stream: ReplyStream,
+  provider: string,
+): Promise<Reply> {
+  const reader = source.getReader();
+  const cancel = (): unknown => reader.cancel().catch(() => {});
+  const take = partReader(stream, provider);
+  stream.signal.addEventListener("abort", cancel);
+  try {
+    while (!stream.signal.aborted) {
+      const { done, value } = await reader.read();
+      if (done) break;
+      stream.alive();
+      const part: StreamPart = value;
+      if (part.type === "error") throw part.error;
+      const reply = take(part);
+      if (reply) return reply;
+    }
+    throw cutShort();
+  } finally {
+    cancel();
+  }
+}
+
+/** Any language model of the Vercel AI SDK, of specification v2, v3 or v4. */
+export function fromAiSdk(model: AiSdkModel, options: AiSdkOptions = {}): Model {
+  const owner = "fromAiSdk()";
+  if (typeof model?.doStream !== "function" || !/^v[234]$/.test(model.specificationVersion)) {
+    throw new TypeError(
+      `${owner} needs a language model of AI SDK 5, 6 or 7, such as google("…"), and not its name.`,
+    );
+  }
+  checkKeys(owner, options, "maxTokens price settings imagesInResults");
+  checkCosts(owner, options);
+  const { provider, modelId: id, specificationVersion: version } = model;
+  const { price, maxTokens, settings, imagesInResults = TAKES_IMAGES.test(provider) } = options;
+
+  return {
+    provider,
+    id,
+    price,
+    maxTokens,
+    async respond(request, stream) {
+      // Some providers drop the tools when given a format, and some refuse optional fields in one.
+      const { system, format } = planOutput(
+        request,
+        ({ optional }) => !optional && !request.tools.length,
+        true,
+      );
+      const call = {
+        ...settings,
+        prompt: [
+          ...(system ? [{ role: "system", content: system.toWellFormed() }] : []),
+          ...request.messages.flatMap((message) =>
+            promptMessages(message, provider, version, imagesInResults),
+          ),
+        ],
+        tools: request.tools.length ? request.tools.map((tool) => toolOf(tool)) : undefined,
+        maxOutputTokens: request.maxTokens ?? maxTokens,
+        responseFormat: format && { type: "json", name: "answer", schema: format.schema },
+        abortSignal: stream.signal,
+        // Pings reach us only as raw chunks, and without them a long thought looks like a stall.
+        includeRawChunks: true,
+      };
+      let source: ReadableStream<{ type: string }> | undefined;
+      try {
+        source = (await model.doStream(call as never)).stream;
+        return unwrap(await read(source, stream, provider), format);
+      } catch (thrown) {
+        const error = toModelError(thrown, source !== undefined);
+        throw withoutSecrets(error, error.message.match(KEY_LIKE) ?? []);
+      }
+    },
+  };
+}

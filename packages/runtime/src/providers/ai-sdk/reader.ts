@@ -1,0 +1,101 @@
+import { parseJson } from "../../loop/json.ts";
+import { ModelError, type Reply, type ReplyStream, type TokenCounts } from "../../loop/model.ts";
+import type { ReasoningPart, TextPart } from "../../thread/message.ts";
+import { cutShort } from "../failure.ts";
+import { countIn, MAX_REPLY_SIZE, textIn, tooLarge } from "../read-stream.ts";
+
+type Metadata = Record<string, object>;
+
+/** A part of an AI SDK stream, in any version. */
+export interface StreamPart {
+  type: string;
+  providerMetadata?: Metadata;
+  [field: string]: unknown;
+}
+
+function countsOf(usage: unknown): TokenCounts {
+  const { inputTokens: input, outputTokens: output, cachedInputTokens } = Object(usage);
+  return {
+    inputTokens: countIn(input?.total ?? input),
+    outputTokens: countIn(output?.total ?? output),
+    cacheReadTokens: countIn(input?.cacheRead ?? cachedInputTokens),
+    cacheWriteTokens: countIn(input?.cacheWrite),
+  };
+}
+
+function endOf(finishReason: unknown): Reply["end"] {
+  const { unified = finishReason, raw } = Object(finishReason);
+  if (raw === "pause_turn") return "pause";
+  if (unified === "stop" || unified === "tool-calls") return "done";
+  if (unified === "length") return { reason: "max_tokens" };
+  if (unified === "content-filter") return { reason: "refusal" };
+  if (unified === "error") throw new ModelError("The provider gave up on its reply.", { retryable: true });
+  // A provider reports a stream that broke off as a finish with no reason of its own.
+  if (!raw) throw cutShort();
+  return { reason: textIn(raw) };
+}
+
+/** Builds a reply from the parts of an AI SDK stream, and gives it at the `finish`. */
+export function partReader(stream: ReplyStream, provider: string): (part: StreamPart) => Reply | undefined {
+  const parts: Reply["parts"][number][] = [];
+  const growing = new Map<string, TextPart | ReasoningPart>();
+  const keep = (data: object): unknown => parts.push({ type: "provider", replay: { provider, data } });
+  let size = 0;
+
+  function measure(value: unknown): string {
+    const text = textIn(value);
+    size += text.length;
+    if (size > MAX_REPLY_SIZE) throw tooLarge();
+    return text;
+  }
+
+  function grow(
+    type: "text" | "reasoning",
+    { type: step, id, delta, providerMetadata = {} }: StreamPart,
+  ): void {
+    let part = growing.get(type + id);
+    if (!part || step.endsWith("start")) {
+      part = type === "text" ? { type, text: "" } : { type, text: "", replay: { provider, data: {} } };
+      growing.set(type + id, part);
+      parts.push(part);
+    }
+    for (const name in providerMetadata) {
+      const data: Metadata = Object(part.replay?.data);
+      part.replay = { provider, data: { ...data, [name]: { ...data[name], ...providerMetadata[name] } } };
+    }
+    const text = measure(delta);
+    part.text += text;
+    stream[type](text);
+  }
+
+  return (part) => {
+    const { type, providerMetadata: providerOptions, ...rest } = part;
+    // Each part costs about this much to keep, even an empty one.
+    size += 100;
+    measure("");
+    if (/^text-(start|delta|end)$/.test(type)) grow("text", part);
+    else if (/^reasoning-(start|delta|end)$/.test(type)) grow("reasoning", part);
+    else if (type === "tool-input-delta") stream.input(measure(part.delta));
+    else if (type === "custom") keep({ type, kind: part.kind, providerOptions });
+    else if (type === "tool-result" && !part.preliminary) {
+      const output = { type: part.isError ? "error-json" : "json", value: part.result };
+      keep({ type, toolCallId: part.toolCallId, toolName: part.toolName, output, providerOptions });
+    } else if (type === "tool-call" && part.providerExecuted) {
+      const input = parseJson(measure(part.input));
+      keep({ type, ...rest, input: input.issues === undefined ? input.value : {}, providerOptions });
+    } else if (type === "tool-call") {
+      const replay = providerOptions && { replay: { provider, data: providerOptions } };
+      parts.push({
+        type: "call",
+        id: textIn(part.toolCallId),
+        name: textIn(part.toolName),
+        json: measure(part.input),
+        ...replay,
+      });
+    } else if (type === "finish") {
+      stream.usage(countsOf(part.usage));
+      const end = endOf(part.finishReason);
+      return { parts: typeof end === "object" && end.reason === "refusal" ? [] : parts, end };
+    }
+  };
+}

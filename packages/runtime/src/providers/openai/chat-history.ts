@@ -1,0 +1,101 @@
+import { callsOf, type FilePart, type Message, type ToolCall, textOf } from "../../thread/message.ts";
+import {
+  fileAsText,
+  fileUrl,
+  hasText,
+  isImage,
+  isPdf,
+  itemsJson,
+  once,
+  replayOf,
+  shortId,
+  userParts,
+  wireCall,
+  wireJson,
+} from "../wire.ts";
+import type { Thought } from "./chat-reader.ts";
+import type { Dialect } from "./dialect.ts";
+
+const MAX_ID_LENGTH = 40;
+/** What Gemini takes in place of a signature, on a call that another model made. */
+const UNSIGNED = { extra_content: { google: { thought_signature: "skip_thought_signature_validator" } } };
+
+function userContent(part: string | FilePart, dialect: Dialect): string | object {
+  if (typeof part === "string") return part;
+  if (dialect === "deepseek") return fileAsText(part);
+  if (isImage(part)) return { type: "image_url", image_url: { url: fileUrl(part) } };
+  if (!isPdf(part) || part.url !== undefined) return fileAsText(part);
+  if (dialect === "mistral") return { type: "document_url", document_url: fileUrl(part) };
+  return { type: "file", file: { filename: part.name ?? "document.pdf", file_data: fileUrl(part) } };
+}
+
+function userMessage(message: Message, dialect: Dialect): object[] {
+  const parts = userParts(message).map((part) => userContent(part, dialect));
+  if (!parts.length) return [];
+  // Some servers take nothing but a string.
+  if (parts.every((part) => typeof part === "string")) return [{ role: "user", content: parts.join("\n\n") }];
+  return [
+    {
+      role: "user",
+      content: parts.map((text) => (typeof text === "string" ? { type: "text", text } : text)),
+    },
+  ];
+}
+
+function callAndResult(call: ToolCall, provider: string, dialect: Dialect): { call: object; result: object } {
+  const { id: own, name, input, result } = wireCall(call);
+  const fits = dialect === "mistral" ? /^[a-z\d]{9}$/i.test(own) : own.length <= MAX_ID_LENGTH;
+  const id = fits ? own : shortId(own, 9);
+  const extra = replayOf<object>(call, provider) ?? (dialect === "gemini" && UNSIGNED);
+  const content = [result, ...(call.files ?? []).map(fileAsText)].join("\n");
+  return {
+    call: { id, type: "function", function: { name, arguments: wireJson(input) }, ...extra },
+    result: { role: "tool", tool_call_id: id, content },
+  };
+}
+
+function thoughtOf({ parts }: Message, provider: string, dialect: Dialect): object {
+  const part = parts.find((part) => part.type === "reasoning");
+  const { field, details } = replayOf<Thought>(part ?? {}, provider) ?? {};
+  return {
+    ...(dialect === "deepseek" && { reasoning_content: "" }),
+    ...(details ? { reasoning_details: details } : field && { [field]: part?.text }),
+  };
+}
+
+const write = once((message: Message, provider: string, dialect: Dialect) => {
+  const text = message.role === "assistant" ? textOf(message) : "";
+  const calls = callsOf(message).map((call) => callAndResult(call, provider, dialect));
+  const said = {
+    role: "assistant",
+    // Several servers refuse null here.
+    content: hasText(text) ? text : "",
+    ...thoughtOf(message, provider, dialect),
+    ...(calls.length > 0 && { tool_calls: calls.map(({ call }) => call) }),
+  };
+  return {
+    said: said.content || calls.length ? itemsJson([said, ...calls.map(({ result }) => result)]) : "",
+    endsInResult: calls.length > 0,
+    heard: itemsJson(userMessage(message, dialect)),
+  };
+});
+
+/** Each message as JSON for chat completions. */
+export function chatHistory(messages: readonly Message[], provider: string, dialect: Dialect): string[] {
+  const items: string[] = [];
+  let afterResult = false;
+  for (const message of messages) {
+    const { said, endsInResult, heard } = write(message, provider, dialect);
+    if (said) {
+      items.push(said);
+      afterResult = endsInResult;
+    }
+    if (!heard) continue;
+    // Mistral refuses a user's message straight after a result.
+    if (afterResult && dialect === "mistral")
+      items.push('{"role":"assistant","content":"I have the results."}');
+    items.push(heard);
+    afterResult = false;
+  }
+  return items;
+}

@@ -1,0 +1,147 @@
+import { ModelError, type Reply, type ReplyStream } from "../../loop/model.ts";
+import { cutShort, refused } from "../failure.ts";
+import { countIn, type ReplyReader, textIn } from "../read-stream.ts";
+import { type CallDelta, callCollector } from "./chat-calls.ts";
+
+type Fields = Record<string, unknown>;
+
+/** How a server sent its reasoning, which is how it wants it back. */
+export interface Thought {
+  field?: "reasoning_content" | "reasoning";
+  /** OpenRouter's blocks, which hold the signatures. */
+  details?: Fields[];
+}
+
+/** Mistral's pieces of content. */
+type Content = string | { text?: string; thinking?: Content }[];
+
+interface Delta {
+  content?: Content | null;
+  reasoning_content?: unknown;
+  reasoning?: unknown;
+  reasoning_details?: Fields[] | null;
+  refusal?: unknown;
+  tool_calls?: CallDelta[] | null;
+}
+
+interface Chunk {
+  choices?: { delta?: Delta; finish_reason?: unknown; error?: unknown }[];
+  usage?: Fields | null;
+  error?: unknown;
+  x_groq?: Pick<Chunk, "usage" | "error">;
+  /** These two are Workers AI's own form. */
+  response?: string | number | null;
+  tool_calls?: CallDelta[] | null;
+}
+
+function endOf(reason: string): Reply["end"] {
+  // The calls present decide whether the run goes on, since many servers label them "stop".
+  if (/^(|stop|tool_calls?|function_call|eos|eos_token|end_turn|stop_sequence)$/.test(reason)) return "done";
+  if (/^((model_)?length|max_tokens)$/.test(reason)) return { reason: "max_tokens" };
+  if (reason === "content_filter")
+    return { reason: "refusal", detail: "The provider's content filter stopped it" };
+  if (!/error|insufficient_system_resource|abort/.test(reason)) return { reason };
+  throw new ModelError(`The provider gave up on its reply (${reason}).`, { retryable: true });
+}
+
+/** Joins a fragment to the block that it continues. */
+function addDetail(details: Fields[], detail: Fields): void {
+  const last = details.at(-1);
+  const key = detail.type === "reasoning.text" ? "text" : detail.type === "reasoning.summary" && "summary";
+  if (!key || !last || last.type !== detail.type || last.index !== detail.index || last.signature)
+    details.push(detail);
+  else {
+    last[key] = textIn(last[key]) + textIn(detail[key]);
+    for (const name in detail) last[name] ||= detail[name];
+  }
+}
+
+/** Reads a stream of chat completions, in any server's dialect. */
+export function chatReader(stream: ReplyStream, provider: string): ReplyReader {
+  const collector = callCollector(stream, provider);
+  const thought: Thought = {};
+  let text = "";
+  let reasoning = "";
+  let refusal = "";
+  let reason = "";
+  /** A gateway may send [DONE] after its source broke off, so that alone does not prove a reply whole. */
+  let wholeAtDone = false;
+
+  function add(content: Content | null | undefined, thinking: boolean): void {
+    if (Array.isArray(content)) {
+      for (const piece of content)
+        add(piece.thinking ?? piece.text, thinking || piece.thinking !== undefined);
+      return;
+    }
+    const delta = textIn(content);
+    if (thinking) {
+      reasoning += delta;
+      stream.reasoning(delta);
+    } else {
+      text += delta;
+      stream.text(delta);
+    }
+  }
+
+  function count(usage: Fields): void {
+    const inputTokens = countIn(usage.prompt_tokens);
+    const completion = countIn(usage.completion_tokens);
+    const { cached_tokens, cache_write_tokens } = Object(usage.prompt_tokens_details);
+    // Some servers count reasoning only in the total.
+    const rest = countIn(Number(usage.total_tokens) - Number(inputTokens)) ?? 0;
+    // Zeros stand for a count that the server does not keep.
+    if (!inputTokens && !completion) return;
+    stream.usage({
+      inputTokens,
+      outputTokens: rest > (completion ?? 0) ? rest : completion,
+      cacheReadTokens: countIn(cached_tokens ?? usage.prompt_cache_hit_tokens),
+      cacheWriteTokens: countIn(cache_write_tokens),
+    });
+  }
+
+  function finish(): Reply {
+    const end = refusal ? { reason: "refusal", detail: refusal } : endOf(reason);
+    if (typeof end === "object" && end.reason === "refusal") return { parts: [], end };
+    const replay = (thought.field || thought.details) && { replay: { provider, data: thought } };
+    const parts: Reply["parts"][number][] = [];
+    if (reasoning || replay) parts.push({ type: "reasoning", text: reasoning, ...replay });
+    if (text) parts.push({ type: "text", text });
+    return { parts: [...parts, ...collector.calls()], end };
+  }
+
+  return {
+    read(data) {
+      if (data.startsWith("[DONE]")) {
+        if (reason || wholeAtDone) return finish();
+        throw cutShort();
+      }
+      const chunk: Chunk = JSON.parse(data);
+      const choice = chunk.choices?.[0];
+      const error = chunk.error ?? chunk.x_groq?.error ?? choice?.error;
+      if (error) throw refused({ body: error });
+      const usage = chunk.usage ?? chunk.x_groq?.usage;
+      if (usage) count(usage);
+      const native = !choice && ("response" in chunk || "tool_calls" in chunk);
+      wholeAtDone = native || Boolean(usage && !choice);
+      reason = textIn(choice?.finish_reason).toLowerCase() || reason;
+
+      const delta: Delta | undefined = native
+        ? { ...chunk, content: String(chunk.response ?? "") }
+        : choice?.delta;
+      if (!delta) return;
+      const field = delta.reasoning_content ? "reasoning_content" : delta.reasoning ? "reasoning" : undefined;
+      if (field) {
+        thought.field = field;
+        add(textIn(delta[field]), true);
+      }
+      if (delta.reasoning_details?.length) {
+        thought.details ??= [];
+        for (const detail of delta.reasoning_details) addDetail(thought.details, detail);
+      }
+      add(delta.content, false);
+      refusal += textIn(delta.refusal);
+      if (delta.tool_calls) for (const call of delta.tool_calls) collector.add(call);
+    },
+    close: () => (reason ? finish() : undefined),
+  };
+}

@@ -1,0 +1,75 @@
+import type { Model, ToolSpec } from "../../loop/model.ts";
+import { exchange } from "../http.ts";
+import { checkOptions, type ProviderOptions } from "../options.ts";
+import { planOutput, unwrap } from "../output-format.ts";
+import { toolSchema } from "../tool-schema.ts";
+import { bodyJson, once, wireJson } from "../wire.ts";
+import { chatHistory } from "./chat-history.ts";
+import { chatReader } from "./chat-reader.ts";
+import { DIALECTS, type Dialect, dialectOf, hostOf } from "./dialect.ts";
+
+/** What `openaiCompatible` takes. `name` defaults to the host of `baseURL`, and `maxTokens` to the server's own. */
+export interface OpenAICompatibleOptions extends ProviderOptions {
+  /** It includes `/v1`, as in "http://localhost:11434/v1". */
+  baseURL: string;
+  /** Set it when a proxy hides the server. Default: told from the host of `baseURL`. */
+  dialect?: Dialect;
+  /** False for a server that refuses `response_format`. The schema is then only given in words. Default: true. */
+  nativeOutput?: boolean;
+}
+
+const toolJson = once(({ name, description, jsonSchema }: ToolSpec): string =>
+  wireJson({ type: "function", function: { name, description, parameters: toolSchema(jsonSchema) } }),
+);
+
+/** A model on any server that speaks chat completions. */
+export function openaiCompatible(options: OpenAICompatibleOptions): Model {
+  const owner = "openaiCompatible()";
+  checkOptions(owner, options, "dialect nativeOutput", "messages max_tokens max_completion_tokens n");
+  if (!options.baseURL) throw new TypeError(`${owner} needs a baseURL, such as "http://localhost:11434/v1".`);
+  const host = hostOf(options.baseURL);
+  const {
+    model,
+    price,
+    maxTokens,
+    dialect = dialectOf(host),
+    name: provider = host ?? options.baseURL,
+  } = options;
+  if (!DIALECTS.includes(dialect))
+    throw new TypeError(`"dialect" of ${owner} must be one of: ${DIALECTS.join(", ")}.`);
+  const { nativeOutput = dialect !== "deepseek" } = options;
+
+  return {
+    provider,
+    id: model,
+    price,
+    maxTokens,
+    async respond(request, stream) {
+      // On most servers a format leaves the model no way to call a tool.
+      const native = nativeOutput && (dialect === "openai" || !request.tools.length);
+      const { system, format } = planOutput(request, () => native, dialect !== "openai");
+      const fields = {
+        model,
+        stream: true,
+        stream_options: dialect === "mistral" ? undefined : { include_usage: true },
+        [dialect === "openai" ? "max_completion_tokens" : "max_tokens"]: request.maxTokens ?? maxTokens,
+        ...options.body,
+        ...(format && {
+          response_format: {
+            type: "json_schema",
+            json_schema: { name: "answer", schema: format.schema, strict: !format.optional },
+          },
+        }),
+      };
+      const body = bodyJson(fields, {
+        tools: request.tools.map((tool) => toolJson(tool)),
+        messages: [
+          system ? wireJson({ role: "system", content: system }) : "",
+          ...chatHistory(request.messages, provider, dialect),
+        ],
+      });
+      const reader = chatReader(stream, provider);
+      return unwrap(await exchange(options, { path: "/chat/completions", body, reader }, stream), format);
+    },
+  };
+}

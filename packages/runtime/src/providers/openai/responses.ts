@@ -1,0 +1,72 @@
+import type { Model, ToolSpec } from "../../loop/model.ts";
+import { exchange } from "../http.ts";
+import { checkOptions, type ProviderOptions } from "../options.ts";
+import { planOutput, unwrap } from "../output-format.ts";
+import { toolSchema } from "../tool-schema.ts";
+import { bodyJson, once, wireJson } from "../wire.ts";
+import { responsesItems } from "./responses-history.ts";
+import { responsesReader } from "./responses-reader.ts";
+
+/** What `openai` takes. `baseURL` includes `/v1`, and `maxTokens` defaults to the model's own. */
+export interface OpenAIOptions extends ProviderOptions {
+  /** Default: the model's own. Reasoning is shown only with a `summary`. */
+  reasoning?: {
+    effort?: "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
+    summary?: "auto" | "concise" | "detailed";
+  };
+  /** Tools that OpenAI runs itself, such as web search. No permission or tool hook sees their calls. */
+  providerTools?: readonly object[];
+}
+
+/** The API refuses a lower limit. */
+const MIN_TOKENS = 16;
+
+// Strict mode would make the model fill in every optional field.
+const toolJson = once(({ name, description, jsonSchema }: ToolSpec): string =>
+  wireJson({ type: "function", name, description, parameters: toolSchema(jsonSchema), strict: false }),
+);
+
+/** An OpenAI model, through the Responses API. It asks OpenAI not to store responses. */
+export function openai(options: OpenAIOptions): Model {
+  checkOptions(
+    "openai()",
+    options,
+    "reasoning providerTools",
+    "input instructions max_output_tokens previous_response_id",
+  );
+  const { name: provider = "openai", model, price, maxTokens, reasoning, providerTools = [] } = options;
+  return {
+    provider,
+    id: model,
+    price,
+    maxTokens,
+    async respond(request, stream) {
+      const { system, format } = planOutput(request, () => true);
+      const limit = request.maxTokens ?? maxTokens;
+      const fields = {
+        model,
+        stream: true,
+        store: false,
+        instructions: system,
+        max_output_tokens: limit && Math.max(limit, MIN_TOKENS),
+        reasoning,
+        // The older models, which do not reason, refuse this.
+        include: /^(ft:)?(chat)?gpt-[34]|-chat/.test(model) ? undefined : ["reasoning.encrypted_content"],
+        ...options.body,
+        ...(format && {
+          text: {
+            ...Object(options.body?.text),
+            format: { type: "json_schema", name: "answer", schema: format.schema, strict: !format.optional },
+          },
+        }),
+      };
+      const body = bodyJson(fields, {
+        tools: [...request.tools.map((tool) => toolJson(tool)), ...providerTools.map(wireJson)],
+        input: request.messages.map((message) => responsesItems(message, provider)),
+      });
+      const reader = responsesReader(stream, provider);
+      const sent = { defaultURL: "https://api.openai.com/v1", path: "/responses", body, reader };
+      return unwrap(await exchange(options, sent, stream), format);
+    },
+  };
+}
