@@ -23,7 +23,7 @@ for (const page of pages) {
 }
 writeFileSync(
   join(folder, "tsconfig.json"),
-  JSON.stringify({ extends: "../tsconfig.json", include: ["."], exclude: [] }),
+  JSON.stringify({ extends: "../tsconfig.json", include: [], files: readdirSync(folder) }),
 );
 const { status } = spawnSync("npx", ["tsc", "-p", folder], { stdio: "inherit" });
 rmSync(folder, { recursive: true });
