@@ -16,6 +16,15 @@ export const SYNTAX = [[remarkGfm, { singleTilde: false }] as [typeof remarkGfm,
 /** A blank line, and enough of the next line to tell whether it goes on with a list. */
 const BREAK = /\n[ \t]*\r?\n(?=[^\n\p{L}]*[\n\p{L}])/gu;
 
+const MAX_EMPHASIS_MARKS = 4000;
+const EMPHASIS_MARK = /\*+|\b_+|_\b/g;
+const DEEP_NESTING = /^(?:[ \t]*(?:>|[-+*][ \t]|\d{1,9}[.)][ \t])){100}/m;
+
+/** What a model that is stuck repeating a mark writes. It would take the parser quadratic time. */
+export const isDegenerate = (text: string): boolean =>
+  DEEP_NESTING.test(text) ||
+  text.split("\n\n").some((paragraph) => (paragraph.match(EMPHASIS_MARK)?.length ?? 0) > MAX_EMPHASIS_MARKS);
+
 /** The offsets at which the parser starts a top-level block. */
 function blockStarts(text: string): Set<number> {
   const starts = new Set<number>();
@@ -31,7 +40,7 @@ export function finishedLength(text: string): number {
   const breaks = Array.from(text.matchAll(BREAK), (match) => match.index + match[0].length).filter((at) =>
     /\S/.test(text.charAt(at)),
   );
-  if (!breaks.length) return 0;
+  if (!breaks.length || isDegenerate(text)) return 0;
   const starts = blockStarts(text);
   return breaks.findLast((at) => starts.has(at)) ?? 0;
 }

@@ -4,7 +4,7 @@ import ReactMarkdown, { type Components } from "react-markdown";
 import remend, { type RemendOptions } from "remend";
 import { Fallback } from "./fallback.tsx";
 import { Link } from "./link.tsx";
-import { finishedLength, SYNTAX } from "./markdown-blocks.ts";
+import { finishedLength, isDegenerate, SYNTAX } from "./markdown-blocks.ts";
 
 /** What `Markdown` takes. */
 export interface MarkdownProps {
@@ -28,8 +28,8 @@ const COMPONENTS: Components = {
 
 const MENDING: RemendOptions = { linkMode: "text-only", htmlTags: false, katex: false };
 
-/** The definition of a link or footnote, which reaches into other blocks. */
-const DEFINITION = /^ {0,3}\[[^\]\n]+\]:/m;
+/** Marks the definition of a link or footnote. One reaches into other blocks, so the text settles as a whole. */
+const DEFINITION = "]:";
 
 /** An unfinished block longer than this is drawn less often than once a frame. */
 const PACED_FROM = 800;
@@ -37,6 +37,7 @@ const CHARACTERS_PER_MS = 50;
 
 const Block = memo(function Block({ text }: { text: string }): ReactNode {
   const clobberPrefix = useId();
+  if (isDegenerate(text)) return <p className="hw-text">{text}</p>;
   return (
     <ReactMarkdown remarkPlugins={SYNTAX} remarkRehypeOptions={{ clobberPrefix }} components={COMPONENTS}>
       {text}
@@ -70,11 +71,11 @@ function Blocks({ text, streaming }: MarkdownProps): ReactNode {
   const split = useMemo(() => {
     const from = wanted.startsWith(shown.current.finished) ? shown.current : NO_SPLIT;
     if (streaming) return wanted === from.text ? from : advance(from, wanted);
-    return { ...(DEFINITION.test(wanted) ? NO_SPLIT : from), text: wanted };
+    return { ...(wanted.includes(DEFINITION) ? NO_SPLIT : from), text: wanted };
   }, [wanted, streaming]);
   const tail = useMemo(() => {
     const rest = split.text.slice(split.finished.length);
-    return streaming ? remend(rest, MENDING) : rest;
+    return streaming && !isDegenerate(rest) ? remend(rest, MENDING) : rest;
   }, [split, streaming]);
 
   useEffect(() => {

@@ -118,6 +118,28 @@ function Card({ prompt, view, agent, onError }: PromptCardProps): ReactNode {
     );
   }
 
+  const problem = issues && (
+    <p id={`${id}issues`} className="hw-error hw-text" role="alert">
+      {issues}
+    </p>
+  );
+
+  if (call.claimed) {
+    return (
+      <fieldset className="hw hw-prompt" aria-labelledby={id}>
+        <div id={id} className="hw-prompt-title">
+          {name} began in another page
+        </div>
+        <p className="hw-muted">
+          If that page was closed or reloaded, no result will come, and whether the call took effect is
+          unknown.
+        </p>
+        {problem}
+        {button("Go on without it", "", () => deny(false))}
+      </fieldset>
+    );
+  }
+
   return (
     <fieldset className="hw hw-prompt" aria-labelledby={id}>
       {agent && <div className="hw-label">Asked by {agent}</div>}
@@ -141,11 +163,7 @@ function Card({ prompt, view, agent, onError }: PromptCardProps): ReactNode {
       ) : (
         <Body prompt={prompt} view={view} submit={submit} />
       )}
-      {issues && (
-        <p id={`${id}issues`} className="hw-error hw-text" role="alert">
-          {issues}
-        </p>
-      )}
+      {problem}
       <div className="hw-answers">
         {kind === "permission" && (
           <div className="hw-row">

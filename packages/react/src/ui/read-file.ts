@@ -1,6 +1,6 @@
 import type { FilePart } from "haltwise";
 
-const MAX_MEGABYTES = 20;
+const MAX_MEGABYTES = 5;
 
 /** Whether a file fits an `accept` attribute. A file picker treats it as a hint, and a paste ignores it. */
 const fits = ({ name, type }: File, accept: string): boolean =>

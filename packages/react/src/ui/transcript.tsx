@@ -39,11 +39,15 @@ const Group = memo(
     a.messages.every((message, at) => message === b.messages[at]),
 );
 
-function Messages({ run, empty, onSent }: TranscriptProps & { onSent(): unknown }): ReactNode {
+function Messages({
+  run,
+  empty,
+  onSent,
+}: TranscriptProps & { onSent(animation: "instant"): unknown }): ReactNode {
   const { messages, draft, queued, loading } = useRunView(run);
   const sent = (queued.at(-1) ?? messages.findLast(({ role }) => role === "user"))?.id;
   useEffect(() => {
-    if (sent) onSent();
+    if (sent) onSent("instant");
   }, [sent, onSent]);
 
   if (!messages.length)
@@ -68,18 +72,15 @@ function Messages({ run, empty, onSent }: TranscriptProps & { onSent(): unknown 
 
 function Prompts({ run, tools }: TranscriptProps): ReactNode {
   const { prompts, thread, clearError } = useRunView(run);
-  // A claimed call is a tool that a page is running, and no question for a person.
-  return prompts
-    .filter(({ call }) => !call.claimed)
-    .map((prompt) => (
-      <PromptCard
-        key={prompt.call.id}
-        prompt={prompt}
-        view={viewOf(tools, prompt.call.name)}
-        agent={innerAt(thread.state.inner, prompt.call.scope)?.name}
-        onError={clearError}
-      />
-    ));
+  return prompts.map((prompt) => (
+    <PromptCard
+      key={prompt.call.id}
+      prompt={prompt}
+      view={viewOf(tools, prompt.call.name)}
+      agent={innerAt(thread.state.inner, prompt.call.scope)?.name}
+      onError={clearError}
+    />
+  ));
 }
 
 function Scroller({ run: newest, tools, empty, children }: TranscriptProps): ReactNode {
@@ -89,6 +90,15 @@ function Scroller({ run: newest, tools, empty, children }: TranscriptProps): Rea
     initial: "instant",
     resize: "instant",
   });
+  // A notice, a growing composer or a phone's keyboard shrinks the window, and would cover the last lines.
+  useEffect(() => {
+    if (!scrollRef.current) return;
+    const observer = new ResizeObserver(() =>
+      scrollToBottom({ animation: "instant", preserveScrollPosition: true }),
+    );
+    observer.observe(scrollRef.current);
+    return () => observer.disconnect();
+  }, [scrollRef, scrollToBottom]);
   return (
     <div className="hw hw-transcript">
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it */}

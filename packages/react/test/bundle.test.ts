@@ -1,0 +1,15 @@
+import { build } from "esbuild";
+import { expect, it } from "vitest";
+
+it("keeps components and Markdown out of haltwise/react", async () => {
+  const { metafile } = await build({
+    stdin: { contents: 'export * from "haltwise/react"', resolveDir: import.meta.dirname },
+    conditions: ["haltwise-source"],
+    bundle: true,
+    write: false,
+    metafile: true,
+  });
+  const inputs = Object.keys(metafile.inputs);
+  expect(inputs).toContain("packages/react/src/use-agent-run.ts");
+  expect(inputs.filter((path) => /\/ui\/|markdown|remark|remend|stick-to-bottom/.test(path))).toEqual([]);
+});
