@@ -20,6 +20,10 @@ export interface BudgetOptions {
 
 const OWNER = "budget()";
 
+/** A state's clock stands at its newest event. */
+const msSinceEvent = ({ status, updatedAt }: ThreadState): number =>
+  status === "running" ? Math.max(0, Date.now() - updatedAt) : 0;
+
 /**
  * Keeps a run within tokens, dollars and seconds. Before a model call it estimates the input, lowers the
  * reply's limit to what is left, and stops if nothing useful fits. Running out of seconds interrupts.
@@ -30,7 +34,7 @@ export function budget(options: BudgetOptions): Hook {
   const usageOf = (state: ThreadState) => (per === "run" ? state.usage : state.totalUsage);
   const msOf = (state: ThreadState): number => (per === "run" ? state.activeMs : state.totalActiveMs);
   const msLeft = (state: ThreadState): number =>
-    (seconds ?? Infinity) * 1000 - msOf(state) - Math.max(0, Date.now() - state.updatedAt);
+    (seconds ?? Infinity) * 1000 - msOf(state) - msSinceEvent(state);
   const timeUp = `the ${per}'s budget of ${seconds} second${seconds === 1 ? "" : "s"} is spent`;
   const allowance: Allowance | undefined =
     (tokens ?? dollars) === undefined ? undefined : { tokens, dollars, per, usageOf };

@@ -1,12 +1,11 @@
 import type { HookArgs } from "../loop/hook.ts";
 import type { ToolCall } from "../thread/message.ts";
 
-/** The calls of the acting agent in this run, newest first. It has not seen the results of any others. */
-export function* ownCalls({ state: { calls }, scope }: HookArgs): Generator<ToolCall> {
+/** The acting agent's calls in its run, newest first, without those of agents further in. */
+export function* ownCalls({ actor: { calls }, scope }: HookArgs): Generator<ToolCall> {
   for (let at = calls.length - 1; at >= 0; at--) {
     const call = calls[at] as ToolCall;
-    const path = call.scope ?? [];
-    if (path.length === scope.length && path.every((key, depth) => key === scope[depth])) yield call;
+    if ((call.scope?.length ?? 0) === scope.length) yield call;
   }
 }
 

@@ -1,7 +1,7 @@
 import { type Message, textOf } from "../thread/message.ts";
 import { innerOf } from "../thread/state.ts";
 import type { Definition } from "./definition.ts";
-import { parseJson } from "./json.ts";
+import { parseJson, toJson } from "./json.ts";
 import { emit, isLive, type Level, stateOf, stop } from "./level.ts";
 import { validate } from "./schema.ts";
 import { ToolError } from "./tool.ts";
@@ -34,27 +34,40 @@ export async function acceptReply(level: Level): Promise<void> {
   const json = parseJson(
     textOf(reply)
       .trim()
-      .replace(/^```(?:json)?|```$/g, ""),
+      .replace(/^```(?:json)?|```$/gi, ""),
   );
   const result = json.issues === undefined ? await validate(output, json.value) : json;
   if (!isLive(level) || lastWord(level) !== reply) return;
   const { issues } = result;
   if (issues === undefined)
-    return emit(level, { type: "stop", stopped: { by: "reply" }, answer: result.value });
+    return emit(level, { type: "stop", stopped: { by: "reply" }, answer: storable(result.value) });
   const attempts = stateOf(level).memory.corrections + 1;
   if (attempts >= MAX_OUTPUT_ATTEMPTS) return stop(level, { by: "output", attempts, issues });
   const text = `Your answer does not fit the required format. Reply with corrected JSON alone. Issues: ${issues}`;
   emit(level, { type: "note", text, correction: true });
 }
 
+/** An answer keeps its own form, such as a `Date`, unless that would keep the log from being saved. */
+function storable(answer: unknown): unknown {
+  try {
+    JSON.stringify(answer);
+    return answer;
+  } catch {
+    return toJson(answer);
+  }
+}
+
 /** An answer for `finish`, parsed by the `output` schema if there is one. */
 export async function parseAnswer({ output }: Definition, answer: unknown): Promise<unknown> {
   const result = output ? await validate(output, answer) : { value: answer };
-  if (result.issues === undefined) return result.value;
+  if (result.issues === undefined) return storable(result.value);
   throw new ToolError(`The answer given to finish() does not fit the output schema. ${result.issues}`);
 }
 
 export async function finish(level: Level, answer: unknown): Promise<void> {
   const definition = level.definition();
-  stop(level, { by: "finish", answer: definition.output ? await parseAnswer(definition, answer) : answer });
+  stop(level, {
+    by: "finish",
+    answer: definition.output ? await parseAnswer(definition, answer) : storable(answer),
+  });
 }

@@ -24,26 +24,32 @@ export async function takeTurns(level: Level<AgentDefinition>): Promise<void> {
 /** How many steps in a row a body may take that do nothing, before we leave it behind. */
 const MAX_IDLE_STEPS = 100;
 
+/** How long a body has to return, once it has been told that the run has stopped or waits. */
+const GRACE_MS = 1000;
+
 /** Runs a custom body once, with steps that it cannot overlap, and cannot repeat for ever to no effect. */
 async function runBody(level: Level<AgentDefinition>, body: (run: LoopRun) => unknown): Promise<void> {
   const first = stateOf(level);
-  const spinning = deferred();
+  const leftBehind = deferred();
   let steps: Promise<unknown> = Promise.resolve();
   let idleSteps = 0;
   let returned = false;
+  let grace: ReturnType<typeof setTimeout> | undefined;
 
-  function step(work: () => Promise<unknown>): Promise<boolean> {
+  function step(work: () => Promise<unknown>, may = isGoing): Promise<boolean> {
     if (++idleSteps > MAX_IDLE_STEPS) {
-      spinning.resolve();
+      leftBehind.resolve();
       // Any result, an error too, would let `while (true)` go on and freeze the page.
       return new Promise(() => {});
     }
     if (returned) return Promise.resolve(false);
     const taken = steps.then(async () => {
       const before = stateOf(level);
-      if (isGoing(level)) await work().catch((error) => fail(level, error));
+      if (may(level)) await work().catch((error) => fail(level, error));
       if (stateOf(level) !== before) idleSteps = 0;
-      return isGoing(level);
+      if (isGoing(level)) return true;
+      if (!returned && !level.over) grace ??= setTimeout(leftBehind.resolve, GRACE_MS);
+      return false;
     });
     steps = taken;
     return taken;
@@ -55,14 +61,13 @@ async function runBody(level: Level<AgentDefinition>, body: (run: LoopRun) => un
     },
     think: () => step(() => think(level)),
     useTools: () => step(() => useTools(level)),
-    finish(answer) {
-      if (!returned) steps = steps.then(() => finish(level, answer)).catch((error) => fail(level, error));
-    },
+    finish: (answer) => void step(() => finish(level, answer), isLive),
   };
   try {
-    await Promise.race([body(run), spinning.promise]);
+    await Promise.race([body(run), leftBehind.promise]);
   } finally {
     returned = true;
+    clearTimeout(grace);
     await steps;
   }
   if (isGoing(level)) await acceptReply(level);
