@@ -1,4 +1,5 @@
 import type { ThreadEvent } from "../thread/events.ts";
+import type { ThreadState } from "../thread/state.ts";
 import { STREAM_HEADERS } from "./http.ts";
 import type { LiveThread } from "./live-threads.ts";
 import { HEARTBEAT_MS } from "./wire.ts";
@@ -11,7 +12,7 @@ export const NOT_SAVED = "The server could not save the thread.";
 /** Writes a thread in one protocol. Each method gives SSE text. */
 export interface Writer {
   open(): string;
-  event(event: ThreadEvent): string;
+  event(event: ThreadEvent, state: ThreadState): string;
   /** The run has stopped or waits. With `saved` false, the store does not have that ending. */
   close(saved: boolean): string;
 }
@@ -79,8 +80,8 @@ export function eventStream(request: Request, live: LiveThread, writer: Writer):
 
   const disconnect = live.connect();
   const heartbeat = setInterval(() => write(":\n\n"), HEARTBEAT_MS);
-  const unsubscribe = thread.subscribe((_, event) => {
-    write(writer.event(event));
+  const unsubscribe = thread.subscribe((state, event) => {
+    write(writer.event(event, state));
     settleAtRest();
   });
   request.signal.addEventListener("abort", cut);

@@ -24,6 +24,10 @@ export function redact(event: LogEvent): LogEvent | undefined {
       const { offered, ...turn } = event;
       return turn;
     }
+    case "deliver": {
+      const { late, ...deliver } = event;
+      return deliver;
+    }
     case "handover": {
       const { text, ...handover } = event;
       return handover;
@@ -34,7 +38,6 @@ export function redact(event: LogEvent): LogEvent | undefined {
         : event;
     case "stop":
       return { ...event, stopped: redactStop(event.stopped) };
-    case "deliver":
     case "call":
     case "answer":
     case "result":

@@ -1,4 +1,5 @@
 export { type SqlQuery, sqlStore } from "../stores/sql.ts";
+export { createAgUiHandler } from "./ag-ui/handler.ts";
 export { createHandler, threadIdOf } from "./handler.ts";
 export type { Handler } from "./http.ts";
 export { type Access, type Grant, type HandlerOptions, threadKey } from "./live-threads.ts";

@@ -1,0 +1,119 @@
+import { ask, ToolError } from "haltwise";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { calling, decide, gate, never, resultsIn, statuses, when } from "../stage.ts";
+import { pageTool, serve } from "./serve.ts";
+
+const locating = (options = {}, handler = {}) =>
+  serve(
+    [calling(["locate", { exact: true }]), "Noted"],
+    { tools: [pageTool("locate")], ...options },
+    handler,
+  );
+
+/** A page tool that has begun when `began` resolves, and ends with `open`. */
+function slow() {
+  const began = gate();
+  const ends = gate();
+  const locate = vi.fn((_, context) => {
+    began.open(context);
+    return ends.promise;
+  });
+  return { tools: { locate }, began: began.promise, open: ends.open };
+}
+
+describe("a page tool", () => {
+  it("runs within the send, and is never shown as a prompt", async () => {
+    const server = locating();
+    const locate = vi.fn(() => "Oslo");
+    const thread = server.remote({ tools: { locate } }).thread({ context: "mine" });
+    const shown = new Set();
+    thread.subscribe(({ status, prompts }) => shown.add(`${status} ${prompts.length}`));
+    expect((await thread.send("Where?")).answer).toBe("Noted");
+    expect(locate).toHaveBeenCalledExactlyOnceWith(
+      { exact: true },
+      expect.objectContaining({ context: "mine" }),
+    );
+    expect(resultsIn(server.requests[1])[0].content).toBe("Oslo");
+    expect([...shown]).toEqual(["running 0", "idle 0"]);
+  });
+
+  it("waits for its permission", async () => {
+    const locate = vi.fn();
+    const thread = locating({ permissions: [ask("locate")] }).open({ tools: { locate } });
+    expect((await thread.send("Where?")).prompts[0].kind).toBe("permission");
+    expect(locate).not.toHaveBeenCalled();
+    expect(statuses(await decide(thread, { type: "allow" }))).toEqual(["done"]);
+  });
+
+  it("runs once when several tabs open the thread", async () => {
+    const server = locating();
+    await server.open().send("Where?");
+    const locate = vi.fn(() => "Oslo");
+    const tabs = [1, 2, 3].map(() => server.open({ tools: { locate } }));
+    await Promise.any(tabs.map((tab) => when(tab, (state) => state.answer)));
+    expect(locate).toHaveBeenCalledOnce();
+    expect(server.seen.filter((type) => type === "claim")).toHaveLength(3);
+  });
+
+  it("is left to the person, and not run again, when its page has died", async () => {
+    const server = locating();
+    const dead = slow();
+    void server.open(dead).send("Where?");
+    await dead.began;
+
+    const locate = vi.fn();
+    const thread = server.open({ tools: { locate } });
+    await thread.ready;
+    expect(thread.state).toMatchObject({ status: "waiting", prompts: [{ call: { claimed: true } }] });
+    const state = await decide(thread, { type: "deny" });
+    expect(statuses(state)).toEqual(["interrupted"]);
+    expect(state.answer).toBe("Noted");
+    expect(locate).not.toHaveBeenCalled();
+  });
+
+  it("is told of a stop, and its late result is kept without restarting the run", async () => {
+    const server = locating();
+    const page = slow();
+    const thread = server.open(page);
+    const sent = thread.send("Where?");
+    const { signal } = await page.began;
+    await thread.stop();
+    expect(statuses(await sent)).toEqual(["interrupted"]);
+    expect(signal.aborted).toBe(true);
+
+    page.open("Oslo");
+    const state = await when(thread, (state) => state.calls[0].output);
+    expect(state.stopped).toEqual({ by: "abort" });
+    expect(server.requests).toHaveLength(1);
+  });
+
+  it("delivers its result after the page has let go of the thread", async () => {
+    const server = locating();
+    const page = slow();
+    const thread = server.open(page);
+    void thread.send("Where?");
+    await page.began;
+    await thread.release();
+    page.open("Oslo");
+    await vi.waitFor(() => expect(server.requests).toHaveLength(2), { interval: 1 });
+  });
+
+  it.each([
+    ["a ToolError", () => Promise.reject(new ToolError("No signal")), "Reason: No signal"],
+    ["any other error", () => Promise.reject(new Error("SECRET")), "Reason: The tool failed."],
+    ["a result that is not JSON", () => 1n, "could not be sent"],
+    ["a result past the size limit", () => "x".repeat(2000), "larger than the limit"],
+    ["no result", () => {}, "succeeded"],
+  ])("lets the run go on after %s", async (_, locate, told) => {
+    const logged = vi.spyOn(console, "error").mockImplementation(() => {});
+    onTestFinished(() => logged.mockRestore());
+    const server = locating({}, { maxBodyBytes: 1000 });
+    expect((await server.remote({ tools: { locate } }).run("Where?")).answer).toBe("Noted");
+    expect(resultsIn(server.requests[1])[0].content).toContain(told);
+  });
+
+  it("does not answer for a tool that only Object has", async () => {
+    const server = serve([calling("toString")], { tools: [pageTool("toString")] });
+    expect((await server.open({ tools: { locate: () => never } }).send("Hi")).status).toBe("waiting");
+  });
+});
