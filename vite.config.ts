@@ -1,10 +1,13 @@
 import react from "@vitejs/plugin-react";
 import { defaultClientConditions, defaultServerConditions } from "vite";
 import { defineConfig } from "vitest/config";
+import { demoApi } from "./apps/demo/server/plugin.ts";
 
 export default defineConfig({
   root: "apps/demo",
-  plugins: [react()],
+  plugins: [react(), demoApi()],
+  // By default Vite lets a page on any other localhost port read its responses.
+  server: { cors: false },
   resolve: { conditions: ["haltwise-source", ...defaultClientConditions] },
   ssr: { resolve: { conditions: ["haltwise-source", ...defaultServerConditions] } },
   test: {

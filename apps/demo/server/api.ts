@@ -1,0 +1,55 @@
+import { type Model, memoryStore } from "haltwise";
+import { anthropic } from "haltwise/anthropic";
+import { openaiCompatible } from "haltwise/openai";
+import { createHandler, createProxy } from "haltwise/server";
+import { pipelineAgent } from "../src/pipeline/agent.ts";
+import type { Offered } from "../src/shell/settings.ts";
+import { standIn } from "../src/stand-in/index.ts";
+import { travelAgent } from "../src/travel/agent.ts";
+
+// Keys and URLs come from the environment, and never from a page.
+const { env } = process;
+const routes = new Map<string, (request: Request) => Response | Promise<Response>>();
+const offered: Offered = {};
+
+// The dev server listens on localhost and has one user, and both handlers refuse other sites' pages.
+// A real application checks its session here.
+const authorize = () => ({ owner: "you" });
+
+/** For the loop on the server. */
+function serveAgents(name: string, model: Model): void {
+  routes.set(`travel-${name}`, createHandler({ agent: travelAgent(model), store: memoryStore(), authorize }));
+  routes.set(
+    `pipeline-${name}`,
+    createHandler({ agent: pipelineAgent(model), store: memoryStore(), authorize }),
+  );
+}
+
+serveAgents("stand-in", standIn());
+
+if (env.ANTHROPIC_API_KEY) {
+  const model = env.ANTHROPIC_MODEL || "claude-sonnet-5-6";
+  const access = { apiKey: env.ANTHROPIC_API_KEY, baseURL: env.ANTHROPIC_BASE_URL || undefined };
+  offered.claude = model;
+  serveAgents("claude", anthropic({ ...access, model }));
+  routes.set("claude", createProxy({ ...access, models: [model], authorize }));
+}
+
+if (env.OPENAI_BASE_URL && env.OPENAI_MODEL) {
+  const model = env.OPENAI_MODEL;
+  const access = { apiKey: env.OPENAI_API_KEY, baseURL: env.OPENAI_BASE_URL };
+  offered.compatible = model;
+  serveAgents("compatible", openaiCompatible({ ...access, model }));
+  routes.set(
+    "compatible",
+    createProxy({ ...access, provider: "openaiCompatible", models: [model], authorize }),
+  );
+}
+
+routes.set("models", () => Response.json(offered));
+
+/** Routes by the segment after /api. */
+export default function api(request: Request): Response | Promise<Response> {
+  const route = routes.get(new URL(request.url).pathname.split("/")[2] ?? "");
+  return route ? route(request) : new Response("Not found", { status: 404 });
+}

@@ -1,0 +1,75 @@
+import { type CallOf, type ToolContext, ToolError, tool } from "haltwise";
+import { z } from "zod";
+import { FLIGHTS, HOTELS, hash, quoteFlight, quoteStay, type Route } from "./catalogue.ts";
+import { type Booking, itineraryOf } from "./itinerary.ts";
+
+const city = z.string().trim().min(1).max(100);
+const route = { from: city, to: city, date: z.iso.date() };
+const visit = { city, checkIn: z.iso.date(), nights: z.int().min(1).max(30) };
+
+const referenceOf = ({ callId, state }: ToolContext): string =>
+  `HW${hash(callId, String(state.startedAt)).toString(36).toUpperCase().padStart(5, "0").slice(-5)}`;
+
+function checkRoute({ from, to }: Route): void {
+  if (from.toLowerCase() === to.toLowerCase()) throw new ToolError("A flight needs two different cities.");
+}
+
+const searchFlights = tool({
+  name: "search_flights",
+  description: "Lists every flight between two cities on a day.",
+  input: z.object(route),
+  readOnly: true,
+  run(input) {
+    checkRoute(input);
+    return FLIGHTS.map((flight) => quoteFlight({ ...input, flight }));
+  },
+});
+
+const bookFlight = tool({
+  name: "book_flight",
+  description: "Books one seat on a flight.",
+  input: z.object({ flight: z.enum(FLIGHTS), ...route, seat: z.enum(["window", "aisle"]) }),
+  run(input, call): Booking {
+    checkRoute(input);
+    return { kind: "flight", reference: referenceOf(call), seat: input.seat, ...quoteFlight(input) };
+  },
+});
+
+export const searchHotels = tool({
+  name: "search_hotels",
+  description: "Lists every hotel in a city, with the price of the whole stay.",
+  input: z.object(visit),
+  readOnly: true,
+  run: (input) => HOTELS.map((hotel) => quoteStay({ ...input, hotel })),
+});
+
+const bookHotel = tool({
+  name: "book_hotel",
+  description: "Books one room in a hotel.",
+  input: z.object({ hotel: z.enum(HOTELS), ...visit }),
+  run: (input, call): Booking => ({ kind: "hotel", reference: referenceOf(call), ...quoteStay(input) }),
+});
+
+const getItinerary = tool({
+  name: "get_itinerary",
+  description: "Lists the bookings that stand, with their references.",
+  input: z.object({}),
+  readOnly: true,
+  run: (_input, { state }) => itineraryOf(state.messages),
+});
+
+const cancelBooking = tool({
+  name: "cancel_booking",
+  description: "Cancels a booking, with a full refund.",
+  input: z.object({ reference: z.string() }),
+  run({ reference }, { state }) {
+    const booking = itineraryOf(state.messages).find((booking) => booking.reference === reference);
+    if (!booking) throw new ToolError(`No booking has the reference ${reference}.`);
+    return booking;
+  },
+});
+
+export const travelTools = [searchFlights, bookFlight, searchHotels, bookHotel, getItinerary, cancelBooking];
+
+/** A call of any of them, which narrows by its `name`. */
+export type TravelCall = CallOf<(typeof travelTools)[number]>;
