@@ -1,7 +1,7 @@
 import type { LogEvent } from "../thread/events.ts";
-import { inRun } from "../thread/state.ts";
-import type { Stopped } from "../thread/stop.ts";
-import { innerLevel, type Level, report, stamp, stateOf, stop } from "./level.ts";
+import { innerOf, inRun } from "../thread/state.ts";
+import { describeInnerStop, type Stopped, succeeded } from "../thread/stop.ts";
+import { innerLevel, type Level, openCalls, report, stamp, stateOf, stop } from "./level.ts";
 import { hookArgs, ownHooks } from "./run-hooks.ts";
 
 /** Ends a run now. Work in flight is told through its signal, and is not waited for. */
@@ -22,7 +22,7 @@ export async function end(level: Level, ending?: readonly LogEvent[]): Promise<v
   const levels = levelsInRun(level);
   for (const each of levels) each.over = true;
   for (const each of levels) each.keepDraft?.();
-  journal.record(ending ?? [stamp(level, { type: "end" })]);
+  journal.record(ending ?? [...levels.flatMap(failAgentCalls), stamp(level, { type: "end" })]);
   // The state is taken now, since another run may start before the save is done.
   const farewells = levels.flatMap((each) =>
     ownHooks(each, "afterRun").map(({ hook }) => {
@@ -42,6 +42,19 @@ export async function end(level: Level, ending?: readonly LogEvent[]): Promise<v
       report(each, error);
     }
   }
+}
+
+/** An agent that an outer stop cut short fails its call with the reason. After an abort, the call is interrupted. */
+function failAgentCalls(level: Level): LogEvent[] {
+  return openCalls(level).flatMap(({ id }) => {
+    const stopped = innerOf(stateOf(level), id)?.stopped;
+    if (!stopped || stopped.by === "abort" || succeeded(stopped)) return [];
+    return stamp(level, {
+      type: "call",
+      id,
+      change: { status: "failed", error: describeInnerStop(stopped), resumable: true },
+    });
+  });
 }
 
 /** Lets go of a run and logs nothing: it waits for a person, or another writer has it. */

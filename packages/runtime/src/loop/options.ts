@@ -4,6 +4,8 @@ export const MAX_TIMER_MS = 2 ** 31 - 1;
 /** Refuses an option that is not among the space-separated `known`, so that a misspelt limit is no silent gap. */
 export function checkKeys(owner: string, options: object, known: string): void {
   const names = known.split(" ");
+  if (typeof options !== "object" || options === null)
+    throw new TypeError(`${owner} takes an object of options: ${names.join(", ")}.`);
   const unknown = Object.keys(options).find((key) => !names.includes(key));
   if (unknown !== undefined) {
     throw new TypeError(`"${unknown}" is not an option of ${owner}. Its options are: ${names.join(", ")}.`);

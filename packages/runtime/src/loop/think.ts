@@ -1,5 +1,6 @@
 import { nanoid } from "nanoid/non-secure";
 import { type Message, withNote } from "../thread/message.ts";
+import { lateNote } from "../thread/result-text.ts";
 import type { Until } from "../thread/thread.ts";
 import { acceptReply, hasNews, lastWord } from "./answer.ts";
 import { askModel } from "./ask-model.ts";
@@ -19,7 +20,7 @@ export async function think(level: Level<AgentDefinition>): Promise<void> {
   checkLimits(level);
   if (!isLive(level)) return;
 
-  if (hasNews(level)) emit(level, { type: "deliver", late: stateOf(level).memory.late.map(({ id }) => id) });
+  if (hasNews(level)) deliver(level);
   // A provider refuses a history that ends in the model's own text.
   if (lastWord(level)) emit(level, { type: "note", text: "Continue from where you left off." });
   const request = await plan(level);
@@ -55,6 +56,12 @@ export async function think(level: Level<AgentDefinition>): Promise<void> {
     if (steer?.note) emit(level, { type: "note", text: steer.note });
     obeyStop(placed, steer?.stop);
   }
+}
+
+function deliver(level: Level): void {
+  const { late } = stateOf(level).memory;
+  const notes = late.map((call) => ({ type: "note", text: lateNote(call) }) as const);
+  emit(level, { type: "deliver", late: late.map(({ id }) => id) }, ...notes);
 }
 
 function checkUntil(level: Level): void {

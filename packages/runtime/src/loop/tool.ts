@@ -3,7 +3,7 @@ import type { ThreadState } from "../thread/state.ts";
 import type { Definition } from "./definition.ts";
 import type { ToolSpec } from "./model.ts";
 import { checkCount, checkKeys, MAX_TIMER_MS } from "./options.ts";
-import { type ParsedOf, type RawOf, type Schema, toJsonSchema } from "./schema.ts";
+import { type ParsedOf, type RawOf, type Schema, toInputSchema } from "./schema.ts";
 
 /** The second argument of a tool's `run`. Annotate it as `ToolContext<Yours>` to type `context`. */
 export interface ToolContext<Context = unknown> {
@@ -89,5 +89,5 @@ export function tool<const Name extends string, Input extends Schema, Output = u
   }
   checkKeys(owner, options, "name description input run readOnly parallel repeatable timeoutMs");
   checkCount(owner, "timeoutMs", options.timeoutMs, 1, MAX_TIMER_MS);
-  return { ...options, jsonSchema: toJsonSchema(options.input, `The input of ${owner}`) };
+  return { ...options, jsonSchema: toInputSchema(options.input, `The input of ${owner}`) };
 }

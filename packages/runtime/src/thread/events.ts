@@ -5,7 +5,10 @@ import type { Usage } from "./usage.ts";
 
 /** The fields of a call that an event can change. */
 export type CallChange = Partial<
-  Pick<ToolCall, "status" | "name" | "input" | "error" | "refusedBy" | "checked" | "edit" | "claimed">
+  Pick<
+    ToolCall,
+    "status" | "name" | "input" | "error" | "refusedBy" | "checked" | "edit" | "claimed" | "resumable"
+  >
 >;
 
 /** How a call that really ran came out. */
@@ -20,7 +23,7 @@ export type Happening =
   | { type: "start"; message?: Message; as?: Pick<InnerState, "name" | "kind"> }
   /** A message is sent during a run. */
   | { type: "queue"; message: Message }
-  /** Queued messages join the history, with a note for each of these calls whose result came late. */
+  /** Queued messages join the history. Notes follow for the `late` calls, whose results are then told. */
   | { type: "deliver"; late?: readonly string[] }
   /** A note for the model joins the last message. A correction is a note about invalid output. */
   | { type: "note"; text: string; correction?: true }

@@ -3,7 +3,7 @@ import { append, changeCall, type Edit, editInner, remember } from "./edit.ts";
 import type { LogEvent } from "./events.ts";
 import { callsOf, isOpen, type ToolCall, textOf } from "./message.ts";
 import { innerOf, inRun } from "./state.ts";
-import { describeInnerStop, type Stopped, succeeded } from "./stop.ts";
+import { type Stopped, succeeded } from "./stop.ts";
 import { NO_USAGE } from "./usage.ts";
 
 type Event<Type> = Extract<LogEvent, { type: Type }>;
@@ -75,12 +75,7 @@ export function endRun(edit: Edit): void {
   const { here, own } = edit;
   eachInnerRun(edit, endRun);
   for (const { id } of callsOf(here.messages.at(-1)).filter(isOpen)) {
-    changeCall(edit, id, (call) => {
-      const stopped = innerOf(here, id)?.stopped;
-      if (!stopped) return abandoned(call);
-      if (stopped.by === "abort" || succeeded(stopped)) return { ...abandoned(call), resumable: true };
-      return { ...call, status: "failed", error: describeInnerStop(stopped), resumable: true };
-    });
+    changeCall(edit, id, (call) => ({ ...abandoned(call), ...(innerOf(here, id) && { resumable: true }) }));
   }
   for (const message of here.queued) here.messages = append(own, here.messages, message);
   if (here.queued.length) here.queued = [];

@@ -4,7 +4,6 @@ import type { DeltaEvent, LiveEvent, LogEvent } from "./events.ts";
 import { callsOf, type Message, withNote } from "./message.ts";
 import { answerPrompt, recordResult, updateCall } from "./reduce-calls.ts";
 import { endRun, startRun, stopRun, takeHistory } from "./reduce-runs.ts";
-import { lateNote } from "./result-text.ts";
 import { EMPTY_STATE, type ThreadState } from "./state.ts";
 import { addUsage, type Usage } from "./usage.ts";
 
@@ -119,7 +118,6 @@ function deliver(edit: Edit, { late = [] }: { late?: readonly string[] }): void 
     root.queued = [];
     remember(root, { denied: [] });
   }
-  for (const call of here.memory.late) if (late.includes(call.id)) addNote(edit, lateNote(call));
   remember(here, { late: here.memory.late.filter(({ id }) => !late.includes(id)) });
 }
 
