@@ -29,7 +29,7 @@ const msSinceEvent = ({ status, updatedAt }: ThreadState): number =>
  * reply's limit to what is left, and stops if nothing useful fits. Running out of seconds interrupts.
  */
 export function budget(options: BudgetOptions): Hook {
-  checkOptions(options ?? {});
+  checkOptions(options);
   const { tokens, dollars, seconds, per = "run" } = options;
   const usageOf = (state: ThreadState) => (per === "run" ? state.usage : state.totalUsage);
   const msOf = (state: ThreadState): number => (per === "run" ? state.activeMs : state.totalActiveMs);

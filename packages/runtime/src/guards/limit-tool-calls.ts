@@ -13,8 +13,8 @@ export interface LimitToolCallsOptions {
 /** Blocks calls past a tool's cap, and tells the model not to retry. Invalid and denied calls count. */
 export function limitToolCalls(options: LimitToolCallsOptions): Hook {
   const owner = "limitToolCalls()";
-  checkKeys(owner, options ?? {}, "max stop");
-  if (typeof options?.max !== "object" || !options.max || !Object.keys(options.max).length) {
+  checkKeys(owner, options, "max stop");
+  if (typeof options.max !== "object" || !options.max || !Object.keys(options.max).length) {
     throw new TypeError(`"max" of ${owner} must give a cap for each tool to limit, as in { search: 3 }.`);
   }
   const { stop = false } = options;

@@ -14,8 +14,8 @@ const interrupters = new WeakMap<AbortSignal, WatchControls["stop"]>();
 
 /** Polls `check` before each model call, and when a tool call is decided and again as it is about to start. */
 export function stopGuard<Context = unknown>(options: StopGuardOptions<Context>): Hook<Context> {
-  checkKeys("stopGuard()", options ?? {}, "check");
-  if (typeof options?.check !== "function") throw new TypeError('"check" of stopGuard() must be a function.');
+  checkKeys("stopGuard()", options, "check");
+  if (typeof options.check !== "function") throw new TypeError('"check" of stopGuard() must be a function.');
 
   async function poll(args: HookArgs<Context>): Promise<{ stop: string } | undefined> {
     const verdict = await options.check(args);

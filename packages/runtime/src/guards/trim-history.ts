@@ -24,8 +24,8 @@ const tokensOf = (message: Message): number => estimateTokens({ messages: [messa
  * the room, so that many requests in a row begin alike and the provider's cache holds. The thread keeps all.
  */
 export function trimHistory(options: TrimHistoryOptions): Hook {
-  checkKeys("trimHistory()", options ?? {}, "maxTokens");
-  checkCount("trimHistory()", "maxTokens", options?.maxTokens ?? null, 1);
+  checkKeys("trimHistory()", options, "maxTokens");
+  checkCount("trimHistory()", "maxTokens", options.maxTokens ?? null, 1);
   const { maxTokens } = options;
   const fold = historyFold<Kept>({ from: 0, tokens: 0, newest: 0 });
 

@@ -6,7 +6,7 @@ import { scripted } from "./rig.ts";
 const guards = { budget, debounce, limitToolCalls, maxToolCalls, stopGuard, trimHistory };
 
 test.each([
-  ["limitToolCalls", undefined, /"max".*\{ search: 3 \}/],
+  ["limitToolCalls", undefined, /takes an object of options: max, stop/],
   ["limitToolCalls", { max: 3 }, /"max".*\{ search: 3 \}/],
   ["limitToolCalls", { max: { search: -1 } }, /"max.search".*not -1/],
   ["limitToolCalls", { max: { search: undefined } }, /"max.search"/],
