@@ -27,7 +27,7 @@ export async function askModel(
 
   for (let round = 0, count = 1; isLive(level); count++) {
     const [model = request.model, ...rest] = untried;
-    const outcome = await attempt(level, model, request);
+    const outcome = await attempt(level, model, within(model, request));
     if (level.over) return;
     const { usage } = outcome;
     if ("reply" in outcome) return { reply: outcome.reply, usage, model };
@@ -56,6 +56,12 @@ export async function askModel(
     if (waitMs && isLive(level)) await sleep(level, waitMs);
   }
 }
+
+/** A limit that a hook chose for the first model may be more than a fallback accepts. */
+const within = (model: Model, request: PlannedRequest): PlannedRequest =>
+  model !== request.model && (request.maxTokens ?? 0) > (model.maxTokens ?? Infinity)
+    ? { ...request, maxTokens: model.maxTokens }
+    : request;
 
 const tooLongToWait = (cause: ModelError, waitMs: number): ModelError =>
   new ModelError(

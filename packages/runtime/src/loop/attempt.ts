@@ -34,6 +34,8 @@ export function attempt(
   let heardAt = Date.now();
   let timer = setTimeout(checkStall, idleTimeoutMs);
   let open = true;
+  /** A model that reports its bytes spares each delta a look at the clock. */
+  let reportsBytes = false;
 
   /** What was not reported is estimated. A reply that is cut short has reported too little output. */
   function usage(complete: boolean): Usage {
@@ -45,7 +47,7 @@ export function attempt(
     if (!model.price) return { inputTokens, outputTokens };
     const { input, output, cacheRead = input, cacheWrite = input } = model.price;
     const { cacheReadTokens: read = 0, cacheWriteTokens: written = 0 } = counts;
-    const cost = (inputTokens - read - written) * input + read * cacheRead + written * cacheWrite;
+    const cost = Math.max(0, inputTokens - read - written) * input + read * cacheRead + written * cacheWrite;
     return { inputTokens, outputTokens, dollars: (cost + outputTokens * output) / 1e6 };
   }
 
@@ -69,9 +71,14 @@ export function attempt(
     }
   }
 
+  function hear(delta: string): void {
+    streamed += delta.length;
+    if (!reportsBytes) heardAt = Date.now();
+  }
+
   function show(type: DeltaEvent["type"], delta: string): void {
     if (!open || !delta) return;
-    streamed += delta.length;
+    hear(delta);
     journal.show(scope ? { type, delta, scope } : { type, delta });
   }
 
@@ -88,13 +95,12 @@ export function attempt(
   const stream: ReplyStream = {
     signal: controller.signal,
     alive() {
+      reportsBytes = true;
       heardAt = Date.now();
     },
     text: (delta) => show("text", delta),
     reasoning: (delta) => show("reasoning", delta),
-    input(delta) {
-      streamed += delta.length;
-    },
+    input: hear,
     usage(totals) {
       counts = totals;
     },

@@ -40,7 +40,7 @@ export interface TokenCounts {
 export interface ReplyStream {
   /** Fires on a stop or a stall. */
   signal: AbortSignal;
-  /** Bytes arrived, so the stream has not stalled. */
+  /** Bytes arrived, so the stream has not stalled. A model that never calls it is judged by its deltas. */
   alive(): void;
   text(delta: string): void;
   reasoning(delta: string): void;

@@ -12,25 +12,40 @@ export type ParsedOf<S extends Schema> = StandardSchemaV1.InferOutput<S>;
 
 const converted = new WeakMap<Schema, JsonSchema>();
 
-/** What zod asks about a type that JSON lacks. A date that is coerced accepts text, so it can be offered. */
-function unrepresentable({
-  zodSchema,
-  path,
-  message,
-}: {
-  zodSchema: { def?: object };
-  path: unknown[];
-  message: string;
-}): JsonSchema {
-  const { type, coerce } = Object(zodSchema.def);
-  if (type === "date" && coerce) return { type: "string", format: "date-time" };
-  const field = path.filter((_, at) => path[at - 1] === "properties").join(".");
-  const cure = type === "date" ? " Use z.coerce.date() or z.iso.datetime()." : "";
-  throw new Error(`${message}${field && `, in the field "${field}"`}.${cure}`);
+/** Stands in for a type that JSON lacks, so that its field can be named. */
+const mark = (lacking: string): JsonSchema => ({ "~lacking": lacking });
+
+/** How each library lets us decide about such a type. A date that is coerced accepts text, so it is offered. */
+const LIBRARY_OPTIONS: Record<string, Record<string, unknown>> = {
+  zod: {
+    unrepresentable: ({ zodSchema: { def } }: { zodSchema: { def: { type: string; coerce?: boolean } } }) =>
+      def.type === "date" && def.coerce ? { type: "string", format: "date-time" } : mark(def.type),
+  },
+  arktype: {
+    fallback: {
+      date: () => mark("date"),
+      domain: ({ domain }: { domain: string }) => mark(domain),
+      proto: ({ proto }: { proto: { name: string } }) => mark(proto.name),
+    },
+  },
+};
+
+function refuseMarks(node: unknown, path: readonly string[]): void {
+  if (typeof node !== "object") return;
+  for (const [key, inner] of Object.entries(node ?? {})) {
+    if (key === "~lacking") {
+      const field = path.filter((_, at) => path[at - 1] === "properties").join(".");
+      const cure = inner === "date" ? "Take text, as z.coerce.date() does." : "Take text or plain data.";
+      throw new Error(`JSON has no ${inner}${field && `, which the field "${field}" is`}. ${cure}`);
+    }
+    refuseMarks(inner, [...path, key]);
+  }
 }
 
 /** The JSON Schema of what `schema` accepts. `owner` names it in an error, as in `The input of tool "book"`. */
 export function toJsonSchema(schema: Schema, owner: string): JsonSchema {
+  const known = converted.get(schema);
+  if (known) return known;
   const convert = schema?.["~standard"]?.jsonSchema;
   if (!convert) {
     throw new TypeError(
@@ -38,8 +53,10 @@ export function toJsonSchema(schema: Schema, owner: string): JsonSchema {
     );
   }
   try {
-    const libraryOptions = schema["~standard"].vendor === "zod" ? { unrepresentable } : undefined;
-    const json = converted.get(schema) ?? convert.input({ target: "draft-2020-12", libraryOptions });
+    const libraryOptions = LIBRARY_OPTIONS[schema["~standard"].vendor];
+    const json = convert.input({ target: "draft-2020-12", libraryOptions });
+    // Only these libraries make marks, and a schema from elsewhere may be of any depth.
+    if (libraryOptions) refuseMarks(json, []);
     converted.set(schema, json);
     return json;
   } catch (cause) {

@@ -10,7 +10,7 @@ interface Refusal {
 }
 
 const OUT_OF_CREDIT = /insufficient_quota|spend_limit|credit balance/;
-const TOO_LONG = /too long|too.large|context.(length|window|size)/i;
+const TOO_LONG = /(prompt|input) is too long|request.too.large|context.(length|window|size)/i;
 const PASSING = /overload|rate.?limit|server.?error|api_error|time.?out|unavailable|internal|capacity/i;
 
 const field = (value: unknown, key: string | number): unknown => Object(value)[key];
@@ -48,6 +48,9 @@ function waitOf(headers: Refusal["headers"]): number | undefined {
 export function refused({ status, headers, body }: Refusal): ModelError {
   const error = innermost(parse(body)) ?? "";
   const whole = typeof error === "string" ? error : JSON.stringify(error);
+  const isPage = /^\s*</.test(whole);
+  if (isPage && !status)
+    return new ModelError("The provider sent a web page, not a stream of events. Check baseURL.");
   const code = Number(field(error, "code") ?? field(error, "status_code"));
   status ??= code >= 400 && code < 600 ? code : undefined;
   const passing = status ? [408, 409, 429].includes(status) || status >= 500 : PASSING.test(whole);
@@ -55,8 +58,7 @@ export function refused({ status, headers, body }: Refusal): ModelError {
   const retryable = advice ? advice === "true" : passing && !OUT_OF_CREDIT.test(whole);
 
   const message = field(error, "message");
-  const isPage = /^\s*</.test(whole);
-  const said = isPage ? "It sent a web page" : (typeof message === "string" ? message : whole).trim();
+  const said = isPage ? "it sent a web page" : (typeof message === "string" ? message : whole).trim();
   const cure = isPage && !retryable ? "Check baseURL." : cureFor(status, whole);
   const opening = status ? `The provider answered ${status}` : "The provider reported an error";
   const sentence = (said ? `${opening}: ${said}` : opening).replace(/(?<![.!?])$/, ".");

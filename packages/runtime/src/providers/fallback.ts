@@ -1,8 +1,17 @@
 import type { Model } from "../loop/model.ts";
 
 /** A model that turns to the next when one is down or overloaded. Each call tries the first again. */
-export const fallback = (first: Model, ...others: Model[]): Model => ({
-  ...first,
-  respond: (request, stream) => first.respond(request, stream),
-  fallbacks: [...(first.fallbacks ?? []), ...others.flatMap((model) => [model, ...(model.fallbacks ?? [])])],
-});
+export function fallback(first: Model, ...others: Model[]): Model {
+  if (![first, ...others].every((model) => typeof model?.respond === "function")) {
+    throw new TypeError("fallback() takes models, as in fallback(anthropic({ … }), openai({ … })).");
+  }
+  const { provider, id, price, maxTokens, fallbacks = [] } = first;
+  return {
+    provider,
+    id,
+    price,
+    maxTokens,
+    respond: (request, stream) => first.respond(request, stream),
+    fallbacks: [...fallbacks, ...others.flatMap((model) => [model, ...(model.fallbacks ?? [])])],
+  };
+}

@@ -1,3 +1,4 @@
+import type { Reply } from "../loop/model.ts";
 import type { FilePart, Message, Replay, ToolCall } from "../thread/message.ts";
 import { callForModel } from "../thread/result-text.ts";
 
@@ -30,7 +31,9 @@ export const itemsJson = (items: readonly unknown[]): string => wireJson(items).
 export function bodyJson(fields: object, lists: Record<string, readonly string[]>): string {
   let body = wireJson(fields).slice(0, -1);
   for (const name in lists) {
-    const items = lists[name]?.filter(Boolean).join();
+    // Unlike join(), this copies nothing until the body is sent.
+    let items = "";
+    for (const item of lists[name] ?? []) if (item) items += items ? `,${item}` : item;
     if (items) body += `,"${name}":[${items}]`;
   }
   return `${body}}`;
@@ -92,3 +95,9 @@ export function userParts({ role, parts }: Message): (string | FilePart)[] {
     return own && hasText(part.text) ? [part.text] : [];
   });
 }
+
+/** Adds to what a reply leaves for its provider's later requests. */
+export const carry = (reply: Reply, provider: string, data: object): Reply => ({
+  ...reply,
+  replay: { provider, data: { ...replayOf<object>(reply, provider), ...data } },
+});

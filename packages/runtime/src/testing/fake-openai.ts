@@ -115,7 +115,7 @@ function* responsesFaults({ input, tools = [] }: ResponsesRequestBody): Faults {
   yield* ledger.settled();
 }
 
-const callId = ({ index, calls }: FakeReply, at: number): string => calls[at]?.id ?? `call_${index}_${at}`;
+const callId = ({ key, calls }: FakeReply, at: number): string => calls[at]?.id ?? `call_${key}_${at}`;
 
 /** The reason for an early end, under an API's own names. */
 const earlyEnd = ({ end }: FakeReply, maxTokens: string): string | undefined =>

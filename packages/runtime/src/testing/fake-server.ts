@@ -22,6 +22,8 @@ export interface FakeApi<Body> {
 export interface FakeReply {
   /** Counted from 0 over the requests that were accepted. */
   index: number;
+  /** A digest of the request, for ids that another fake will not repeat. */
+  key: string;
   reasoning?: string;
   deltas: readonly string[];
   calls: readonly (Omit<ScriptedCall, "input"> & { json: string })[];
@@ -48,7 +50,7 @@ export function digest(text: string): string {
 function fit(
   scripted: Awaited<ReturnType<typeof readScript>>,
   index: number,
-  size: number,
+  request: string,
   maxTokens = Infinity,
 ): FakeReply {
   const limit = maxTokens * 4;
@@ -63,12 +65,13 @@ function fit(
   const calls = (scripted.calls ?? []).flatMap(({ input = {}, ...call }) =>
     wanted > limit ? [] : { ...call, json: take(JSON.stringify(input)) },
   );
-  const estimate = { inputTokens: tokensIn(size), outputTokens: tokensIn(Math.min(wanted, limit)) };
+  const estimate = { inputTokens: tokensIn(request.length), outputTokens: tokensIn(Math.min(wanted, limit)) };
   const usage = { ...estimate, cacheReadTokens: 0, cacheWriteTokens: 0, ...scripted.usage };
   const cut = wanted > limit || usage.outputTokens > maxTokens;
   if (cut) usage.outputTokens = maxTokens;
   return {
     index,
+    key: index + digest(request.slice(-500) + request.length),
     reasoning,
     deltas,
     calls,
@@ -147,7 +150,7 @@ export function fakeApi<Body>(
     const index = accepted++;
     const scripted = await readScript(script, body, index);
     signal?.throwIfAborted();
-    const reply = fit(scripted, index, text.length, protocol.maxTokens(body));
+    const reply = fit(scripted, index, text, protocol.maxTokens(body));
     return eventStream(protocol.events(reply, body), { hold: scripted.hold, delayMs, signal });
   }
 

@@ -50,9 +50,20 @@ function split(
   return { said, heard: [...results, ...told] };
 }
 
+const isThinking = ({ type }: { type?: string }): boolean =>
+  type === "thinking" || type === "redacted_thinking";
+
+/** A message without its thinking. */
+export const thoughtless = once(
+  (message: Message): Message => ({
+    ...message,
+    parts: message.parts.filter((part) => !("replay" in part && isThinking(Object(part.replay?.data)))),
+  }),
+);
+
 function toJson(said: ContentBlockParam[], heard: ContentBlockParam[]): string {
   // The API refuses a message that ends in thinking, as one cut short by its token limit may.
-  const content = said.slice(0, said.findLastIndex(({ type }) => !/^(redacted_)?thinking$/.test(type)) + 1);
+  const content = said.slice(0, said.findLastIndex((block) => !isThinking(block)) + 1);
   const messages: MessageParam[] = [
     { role: "assistant", content },
     { role: "user", content: heard },

@@ -10,10 +10,11 @@ import {
 import { exchange } from "../http.ts";
 import { checkOptions, type ProviderOptions } from "../options.ts";
 import { planOutput, unwrap } from "../output-format.ts";
+import { survivingBadFiles } from "../refused-files.ts";
 import { toolSchema } from "../tool-schema.ts";
-import { bodyJson, once, replayOf, wireJson } from "../wire.ts";
+import { bodyJson, carry, once, replayOf, wireJson } from "../wire.ts";
 import { type AnthropicClient, sendThrough } from "./client.ts";
-import { historyJson } from "./history.ts";
+import { historyJson, thoughtless } from "./history.ts";
 import { messagesReader } from "./reader.ts";
 
 export type { ProviderOptions } from "../options.ts";
@@ -45,12 +46,19 @@ interface Carried {
 
 const MAX_TOKENS = 32_000;
 const MAX_OPTIONAL_PROPERTIES = 24;
+const DROP_BLOCK = { block_binding: { prefix_mismatch_behavior: "drop_block" } };
 
-const toolsJson = once((tools: readonly ToolSpec[]): string[] => tools.map((tool) => toolJson(tool)));
 const toolJson = once(({ name, description, jsonSchema }: ToolSpec): string => {
   const input_schema = toolSchema(jsonSchema) as Tool["input_schema"];
   return wireJson({ name, description, input_schema } satisfies Tool);
 });
+
+/** A budget guard may leave less room than the thinking was promised, which the API refuses. */
+const fitThinking = (
+  thinking: AnthropicOptions["thinking"],
+  room = Infinity,
+): AnthropicOptions["thinking"] =>
+  thinking?.type === "enabled" && thinking.budget_tokens >= room ? undefined : thinking;
 
 async function ask(
   options: AnthropicOptions,
@@ -60,18 +68,17 @@ async function ask(
 ): Promise<Reply> {
   const { name: provider = "anthropic", cache = "5m", effort, client, providerTools = [] } = options;
   const { system, format } = planOutput(request, ({ optional }) => optional <= MAX_OPTIONAL_PROPERTIES);
-  const max_tokens = request.maxTokens ?? options.maxTokens ?? MAX_TOKENS;
-  // A budget guard may leave less room than the thinking was promised, which the API refuses.
-  const cramped =
-    request.maxTokens && options.thinking?.type === "enabled" && options.thinking.budget_tokens >= max_tokens;
-  const thinking = cramped ? undefined : options.thinking;
-  const binding = { block_binding: { prefix_mismatch_behavior: "drop_block" } };
+  // These two types take no `block_binding`, so the old thinking is left out here instead.
+  const omitThinking =
+    Boolean(dropThinking) && /^(between_tools|disabled)$/.test(options.thinking?.type ?? "");
+  const bind = dropThinking && !omitThinking;
+  const thinking = fitThinking(options.thinking, request.maxTokens);
   const fields = {
     model: options.model,
-    max_tokens,
+    max_tokens: request.maxTokens ?? options.maxTokens ?? MAX_TOKENS,
     stream: true,
     system,
-    thinking: dropThinking ? { type: "adaptive", ...thinking, ...binding } : thinking,
+    thinking: bind ? { type: "adaptive", ...thinking, ...DROP_BLOCK } : thinking,
     cache_control: cache ? { type: "ephemeral", ttl: cache === "1h" ? cache : undefined } : undefined,
     container: replayOf<Carried>(request.messages.at(-1) ?? {}, provider)?.container,
     ...options.body,
@@ -92,11 +99,14 @@ async function ask(
       headers: {
         ...(!client && { "anthropic-version": "2026-10-21" }),
         ...(options.dangerouslyAllowBrowser && { "anthropic-dangerous-direct-browser-access": "true" }),
-        ...(dropThinking && { "anthropic-beta": "thinking-binding-controls-2026-08-01" }),
+        ...(bind && { "anthropic-beta": "thinking-binding-controls-2026-08-01" }),
       },
       body: bodyJson(fields, {
-        tools: [...toolsJson(request.tools), ...providerTools.map(wireJson)],
-        messages: historyJson(request.messages, provider),
+        tools: [...request.tools.map((tool) => toolJson(tool)), ...providerTools.map(wireJson)],
+        messages: historyJson(
+          omitThinking ? request.messages.map((each) => thoughtless(each)) : request.messages,
+          provider,
+        ),
       }),
       reader: messagesReader(stream, provider),
       send: client && sendThrough(client),
@@ -104,10 +114,7 @@ async function ask(
     stream,
   );
   // Every later reply repeats the mark, so that trimming the history cannot lose it.
-  const marked = dropThinking && {
-    replay: { provider, data: { ...replayOf(reply, provider), dropThinking } },
-  };
-  return unwrap({ ...reply, ...marked }, format);
+  return unwrap(dropThinking ? carry(reply, provider, { dropThinking }) : reply, format);
 }
 
 /** Claude, through the Messages API. Making one is cheap, and a missing key is an error only once it is used. */
@@ -127,7 +134,7 @@ export function anthropic(options: AnthropicOptions): Model {
       `With a "client", ${owner} takes no apiKey, baseURL or fetch. Give them to the client.`,
     );
   }
-  return {
+  return survivingBadFiles({
     provider,
     id,
     price,
@@ -144,5 +151,5 @@ export function anthropic(options: AnthropicOptions): Model {
         throw error;
       });
     },
-  };
+  });
 }

@@ -17,6 +17,12 @@ interface Streamed {
 const DECLINED = /^(tool_use|(redacted_)?thinking|connector_text)$/;
 const INPUT_COUNTS = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
 
+function grow(streamed: Streamed, delta: unknown): string {
+  if (typeof delta !== "string") throw malformed();
+  streamed.text += delta;
+  return delta;
+}
+
 function toPart({ block, text }: Streamed, provider: string): Reply["parts"] {
   const replay = (data: Block) => Object.keys(data).length > 0 && { replay: { provider, data } };
   if (block.type === "text") {
@@ -102,16 +108,10 @@ export function messagesReader(stream: ReplyStream, provider: string): ReplyRead
           const { delta } = event;
           const streamed = at(event.index);
           const { block } = streamed;
-          if (delta.type === "text_delta") {
-            streamed.text += textIn(delta.text);
-            stream.text(delta.text);
-          } else if (delta.type === "input_json_delta") {
-            streamed.text += textIn(delta.partial_json);
-            stream.input(delta.partial_json);
-          } else if (delta.type === "thinking_delta") {
-            streamed.text += textIn(delta.thinking);
-            stream.reasoning(delta.thinking);
-          } else if (delta.type === "signature_delta") block.signature = textIn(delta.signature);
+          if (delta.type === "text_delta") stream.text(grow(streamed, delta.text));
+          else if (delta.type === "input_json_delta") stream.input(grow(streamed, delta.partial_json));
+          else if (delta.type === "thinking_delta") stream.reasoning(grow(streamed, delta.thinking));
+          else if (delta.type === "signature_delta") block.signature = textIn(delta.signature);
           else if (delta.type === "citations_delta") {
             block.citations ??= [];
             (block.citations as unknown[]).push(delta.citation);

@@ -2,6 +2,7 @@ import type { Model, ToolSpec } from "../../loop/model.ts";
 import { exchange } from "../http.ts";
 import { checkOptions, type ProviderOptions } from "../options.ts";
 import { planOutput, unwrap } from "../output-format.ts";
+import { survivingBadFiles } from "../refused-files.ts";
 import { toolSchema } from "../tool-schema.ts";
 import { bodyJson, once, wireJson } from "../wire.ts";
 import { chatHistory } from "./chat-history.ts";
@@ -39,7 +40,7 @@ export function openaiCompatible(options: OpenAICompatibleOptions): Model {
     throw new TypeError(`"dialect" of ${owner} must be one of: ${DIALECTS.join(", ")}.`);
   const { nativeOutput = dialect !== "deepseek" } = options;
 
-  return {
+  return survivingBadFiles({
     provider,
     id: model,
     price,
@@ -71,5 +72,5 @@ export function openaiCompatible(options: OpenAICompatibleOptions): Model {
       const reader = chatReader(stream, provider);
       return unwrap(await exchange(options, { path: "/chat/completions", body, reader }, stream), format);
     },
-  };
+  });
 }

@@ -1,5 +1,5 @@
 import type { Reply, ReplyStream } from "../../loop/model.ts";
-import { cutShort, refused } from "../failure.ts";
+import { cutShort, malformed, refused } from "../failure.ts";
 import { countIn, type ReplyReader, textIn } from "../read-stream.ts";
 
 interface Piece {
@@ -37,6 +37,7 @@ const joined = (pieces: Item["content"], key: keyof Piece, gap = ""): string =>
 
 function toPart(item: Item, provider: string): Reply["parts"][number] {
   const { type, phase } = item;
+  if (!textIn(type)) throw malformed();
   if (type === "function_call") {
     return { type: "call", id: textIn(item.call_id), name: textIn(item.name), json: textIn(item.arguments) };
   }

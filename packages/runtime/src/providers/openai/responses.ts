@@ -2,6 +2,7 @@ import type { Model, ToolSpec } from "../../loop/model.ts";
 import { exchange } from "../http.ts";
 import { checkOptions, type ProviderOptions } from "../options.ts";
 import { planOutput, unwrap } from "../output-format.ts";
+import { survivingBadFiles } from "../refused-files.ts";
 import { toolSchema } from "../tool-schema.ts";
 import { bodyJson, once, wireJson } from "../wire.ts";
 import { responsesItems } from "./responses-history.ts";
@@ -35,7 +36,7 @@ export function openai(options: OpenAIOptions): Model {
     "input instructions max_output_tokens previous_response_id",
   );
   const { name: provider = "openai", model, price, maxTokens, reasoning, providerTools = [] } = options;
-  return {
+  return survivingBadFiles({
     provider,
     id: model,
     price,
@@ -68,5 +69,5 @@ export function openai(options: OpenAIOptions): Model {
       const sent = { defaultURL: "https://api.openai.com/v1", path: "/responses", body, reader };
       return unwrap(await exchange(options, sent, stream), format);
     },
-  };
+  });
 }
