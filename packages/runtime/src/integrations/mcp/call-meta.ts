@@ -1,0 +1,56 @@
+// `haltwise/config` imports this file, so it takes nothing from the MCP package, not even a type.
+import type { Hook, HookArgs } from "../../loop/hook.ts";
+import { checkKeys } from "../../loop/options.ts";
+import type { Tool } from "../../loop/tool.ts";
+import type { ToolCall } from "../../thread/message.ts";
+
+/** Where a tool made by `mcpTools` sends its calls. */
+export interface Destination {
+  /** The `server` or `prefix` that `mcpTools` was given. It is never the name that a server claims. */
+  server: string | undefined;
+  /** The client that `mcpTools` was given, to compare with your own. */
+  client: object;
+  /** The server's own name for the tool. */
+  toolName: string;
+}
+
+/** A symbol survives `{ ...tool }`, and keeps the client out of JSON. */
+export const DESTINATION: unique symbol = /* @__PURE__ */ Symbol("haltwise.mcp");
+
+export type McpTool = Tool & { [DESTINATION]?: Destination };
+
+/** What the provider of `mcpCallMeta` learns of a call. */
+export interface McpCall<Context = unknown> extends HookArgs<Context>, Destination {
+  call: ToolCall;
+}
+
+type Meta = Record<string, unknown> | null | undefined;
+
+/** What `mcpCallMeta` takes. */
+export interface McpCallMetaOptions<Context = unknown> {
+  /** Gives the `_meta` of one call, just before it runs. Default: none, so only `toolCallId` is sent. */
+  provider?: (call: McpCall<Context>) => Meta | Promise<Meta>;
+}
+
+/** Sends `_meta` with each MCP call, with its `toolCallId` unless the provider set one. It is never stored. */
+export function mcpCallMeta<Context = unknown>(options: McpCallMetaOptions<Context> = {}): Hook<Context> {
+  checkKeys("mcpCallMeta()", options, "provider");
+  const { provider } = options;
+  if (provider !== undefined && typeof provider !== "function") {
+    throw new TypeError('"provider" of mcpCallMeta() must be a function that gives the _meta of a call.');
+  }
+  return {
+    name: "mcpCallMeta",
+    async callMeta({ tool, ...args }) {
+      const { [DESTINATION]: destination }: McpTool = tool;
+      if (!destination) return;
+      const meta = (await provider?.({ ...args, ...destination })) ?? {};
+      if (typeof meta !== "object" || Array.isArray(meta)) {
+        throw new TypeError(
+          "The provider of mcpCallMeta() must return an object, such as { token }, or nothing.",
+        );
+      }
+      return { ...meta, toolCallId: meta.toolCallId ?? args.call.id };
+    },
+  };
+}

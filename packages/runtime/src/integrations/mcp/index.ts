@@ -1,0 +1,2 @@
+export { type McpCall, type McpCallMetaOptions, mcpCallMeta } from "./call-meta.ts";
+export { type McpToolsOptions, mcpTools } from "./tools.ts";

@@ -1,0 +1,86 @@
+import { type Client, type Tool as Listed, SdkError, SdkErrorCode } from "@modelcontextprotocol/client";
+import { checkCount, checkKeys, MAX_TIMER_MS } from "../../loop/options.ts";
+import { type Tool, type ToolContext, ToolError, tool } from "../../loop/tool.ts";
+import { DESTINATION, type McpTool } from "./call-meta.ts";
+import { inputSchema } from "./input.ts";
+import { legalNames } from "./names.ts";
+import { readResult } from "./result.ts";
+
+/** What `mcpTools` takes. */
+export interface McpToolsOptions {
+  /** Goes before each name, so that `"docs"` gives `docs_search`. Default: none. */
+  prefix?: string;
+  /** Your name for the server, which the provider of `mcpCallMeta` gets. Default: `prefix`. */
+  server?: string;
+  /** Takes the server's `readOnlyHint` for `readOnly`, which can spare a call its prompt. Default: false. */
+  trustAnnotations?: boolean;
+  /** After this long a call is cancelled and `interrupted`. Default: 10 minutes. */
+  timeoutMs?: number;
+}
+
+type McpClient = Pick<Client, "listTools" | "callTool" | "getServerCapabilities">;
+
+/** The tools of the server that `client` is connected to, from every page of its listing. */
+export async function mcpTools(client: McpClient, options: McpToolsOptions = {}): Promise<Tool[]> {
+  const owner = "mcpTools()";
+  checkKeys(owner, options, "prefix server trustAnnotations timeoutMs");
+  const { prefix, server = prefix, trustAnnotations, timeoutMs } = options;
+  checkCount(owner, "timeoutMs", timeoutMs, 1, MAX_TIMER_MS);
+  if (prefix !== undefined && !/^[\w-]{0,32}$/.test(prefix)) {
+    throw new TypeError(
+      `"prefix" of ${owner} must be up to 32 letters, digits, "_" or "-", not "${prefix}".`,
+    );
+  }
+  // A client that is not connected would list no tools, and say nothing.
+  if (!client?.getServerCapabilities?.()) {
+    throw new TypeError(`${owner} needs a connected MCP client. Await client.connect(transport) first.`);
+  }
+
+  // Pages can overlap when the listing changes between them.
+  const listing = new Map((await client.listTools()).tools.map((listed) => [listed.name, listed]));
+  const names = legalNames([...listing.keys()], prefix);
+  return Array.from(
+    listing.values(),
+    (listed): McpTool => ({
+      ...tool({
+        name: names.get(listed.name) ?? listed.name,
+        description: listed.description ?? listed.title ?? "",
+        input: inputSchema(listed.inputSchema),
+        readOnly: trustAnnotations === true && listed.annotations?.readOnlyHint === true,
+        timeoutMs,
+        run: (input, call) => callServer(client, listed, input, call),
+      }),
+      [DESTINATION]: { server, client, toolName: listed.name },
+    }),
+  );
+}
+
+async function callServer(
+  client: McpClient,
+  listed: Listed,
+  input: Record<string, unknown>,
+  { signal, meta, progress, attach }: ToolContext,
+): Promise<unknown> {
+  try {
+    const result = await client.callTool(
+      { name: listed.name, arguments: input, ...(Object.keys(meta).length > 0 && { _meta: meta }) },
+      {
+        signal,
+        // The tool's own timeout comes through `signal`. The client's would cut in after a minute.
+        timeout: MAX_TIMER_MS,
+        onprogress: ({ message, progress: done, total }) => progress({ message, done, total }),
+      },
+    );
+    return readResult(result, attach);
+  } catch (error) {
+    // The client reports a cancellation as a timeout of its own.
+    signal.throwIfAborted();
+    if (error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed) {
+      throw new ToolError(
+        "The connection to the server was lost, and whether the call took effect is unknown. Check before you repeat it.",
+      );
+    }
+    // Its text may quote `_meta` or a header, so only `onError` gets it.
+    throw error;
+  }
+}
