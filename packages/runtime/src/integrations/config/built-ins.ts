@@ -1,0 +1,58 @@
+import * as z from "zod/mini";
+import {
+  budget,
+  debounce,
+  limitToolCalls,
+  maxToolCalls,
+  sanitizeToolNames,
+  stopGuard,
+  stopWhenStuck,
+  trimHistory,
+} from "../../guards/index.ts";
+import { allowReadOnly } from "../../loop/permission.ts";
+import { stopPingPong } from "../../orchestration/ping-pong.ts";
+import { mcpCallMeta } from "../mcp/call-meta.ts";
+import { count, described, fields } from "./shape.ts";
+
+/** A hook or permission that a file names as `haltwise:name`. */
+export interface BuiltIn {
+  make(params: never): unknown;
+  /** For editors, and to give a mistake its line. `make` has the last word. */
+  params: z.ZodMiniType<Record<string, unknown>>;
+}
+
+/** It does not compile unless `shape` has every option of `make`. */
+const builtIn = <Make extends BuiltIn["make"]>(
+  make: Make,
+  shape: Record<Parameters<Make> extends [] ? never : keyof NonNullable<Parameters<Make>[0]>, z.ZodMiniType>,
+): BuiltIn => ({ make, params: fields<z.core.$ZodLooseShape>(shape) });
+
+export function builtInHooks(): Record<string, BuiltIn> {
+  const { optional } = z;
+  const code = described("A function, as module:export.", z.string());
+  const amount = optional(z.number().check(z.gte(0)));
+  return {
+    "haltwise:budget": builtIn(budget, {
+      tokens: optional(count(0)),
+      dollars: amount,
+      seconds: amount,
+      per: optional(z.enum(["run", "thread"])),
+    }),
+    "haltwise:debounce": builtIn(debounce, { window: optional(count(1)), repeats: optional(count(1)) }),
+    "haltwise:limitToolCalls": builtIn(limitToolCalls, {
+      max: z.record(z.string(), count(0)),
+      stop: optional(z.boolean()),
+    }),
+    "haltwise:maxToolCalls": builtIn(maxToolCalls, { max: optional(count(0)) }),
+    "haltwise:mcpCallMeta": builtIn(mcpCallMeta, { provider: optional(code) }),
+    "haltwise:sanitizeToolNames": builtIn(sanitizeToolNames, {}),
+    "haltwise:stopGuard": builtIn(stopGuard, { check: code }),
+    "haltwise:stopPingPong": builtIn(stopPingPong, {}),
+    "haltwise:stopWhenStuck": builtIn(stopWhenStuck, {}),
+    "haltwise:trimHistory": builtIn(trimHistory, { maxTokens: count(1) }),
+  };
+}
+
+export const builtInPermissions = (): Record<string, BuiltIn> => ({
+  "haltwise:allowReadOnly": builtIn(allowReadOnly, {}),
+});

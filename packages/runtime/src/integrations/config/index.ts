@@ -1,0 +1,3 @@
+export { ConfigError } from "./error.ts";
+export { type Config, loadConfig } from "./load.ts";
+export type { LoadConfigOptions } from "./names.ts";
