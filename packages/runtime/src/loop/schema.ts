@@ -72,9 +72,9 @@ export const target = (ref: string, root: JsonSchema): JsonSchema | undefined =>
     .slice(1)
     .reduce((node, step) => Object(node)[step.replaceAll("~1", "/").replaceAll("~0", "~")], root);
 
-function mayBeObject(node: JsonSchema | undefined, root: JsonSchema, refs: readonly string[]): boolean {
+function mayBeObject(node: JsonSchema | undefined, root: JsonSchema, refs: Set<string>): boolean {
   const { type = "object", $ref, oneOf, anyOf = oneOf } = Object(node);
-  if ($ref) return !refs.includes($ref) && mayBeObject(target($ref, root), root, [...refs, $ref]);
+  if ($ref) return !refs.has($ref) && mayBeObject(target($ref, root), root, refs.add($ref));
   return (
     [type].flat().includes("object") &&
     (anyOf?.some((each: JsonSchema) => mayBeObject(each, root, refs)) ?? true)
@@ -84,7 +84,7 @@ function mayBeObject(node: JsonSchema | undefined, root: JsonSchema, refs: reado
 /** As `toJsonSchema`, for a tool. A model can only call one with an object. */
 export function toInputSchema(schema: Schema, owner: string): JsonSchema {
   const json = toJsonSchema(schema, owner);
-  if (mayBeObject(json, json, [])) return json;
+  if (mayBeObject(json, json, new Set())) return json;
   throw new TypeError(`${owner} must be an object. Wrap it, as in z.object({ value: … }).`);
 }
 

@@ -94,9 +94,9 @@ export async function readStream(
     return reply;
   }
   cancel();
-  if (!ok || /^\s*(<|\[?\s*\{\s*"error"|\{\s*"type":\s*"error")/.test(opening ?? "")) {
-    throw refused({ status: ok ? undefined : status, headers, body: opening });
-  }
-  if (!/^\s*[[{]/.test(opening ?? "")) throw cutShort();
+  const text = opening?.trim() ?? "";
+  if (!ok || /^(<|[[{\s]+("type":\s*)?"error")/.test(text))
+    throw refused({ status: ok ? undefined : status, headers, body: text });
+  if (!/^[[{]/.test(text)) throw cutShort();
   throw new ModelError("The provider answered with JSON, not a stream of events. Check baseURL.");
 }

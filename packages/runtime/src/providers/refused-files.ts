@@ -21,9 +21,10 @@ const hide = once(
   }),
 );
 
+/** A model that cannot see is a 404 at OpenRouter and a 500 at llama.cpp. */
 const blamesFile = (error: unknown): boolean =>
   error instanceof ModelError &&
-  /^4(00|13|15|22)$/.test(`${error.status}`) &&
+  /^(4(00|04|13|15|22)|500)$/.test(`${error.status}`) &&
   /image|pdf|document|\bfile/i.test(error.message);
 
 /** The ids of the messages to blame: those that no reply has followed, or failing that, all that have files. */

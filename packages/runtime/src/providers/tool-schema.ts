@@ -15,11 +15,11 @@ export interface SchemaNode extends JsonSchema {
   allOf?: JsonSchema[];
 }
 
-/** One object that accepts all that `node` does. `refs` are the references that led here. */
-function flatten(node: SchemaNode, root: JsonSchema, refs: readonly string[]): SchemaNode {
+/** One object that accepts all that `node` does. Each reference is followed once, so the work is bounded. */
+function flatten(node: SchemaNode, root: JsonSchema, refs: Set<string>): SchemaNode {
   const { $schema, $ref, anyOf, oneOf, allOf = [], ...own } = node;
-  if ($ref && !refs.includes($ref)) {
-    return flatten({ ...target($ref, root), ...node, $ref: undefined }, root, [...refs, $ref]);
+  if ($ref && !refs.has($ref)) {
+    return flatten({ ...target($ref, root), ...node, $ref: undefined }, root, refs.add($ref));
   }
   const choices = anyOf ?? oneOf ?? [];
   const flat = (each: JsonSchema): SchemaNode => flatten(each, root, refs);
@@ -48,4 +48,4 @@ function flatten(node: SchemaNode, root: JsonSchema, refs: readonly string[]): S
 }
 
 /** A tool's schema with the plain object at its root that APIs need. Input is still checked against the original. */
-export const toolSchema = (schema: JsonSchema): JsonSchema => flatten(schema, schema, []);
+export const toolSchema = (schema: JsonSchema): JsonSchema => flatten(schema, schema, new Set());

@@ -125,6 +125,14 @@ function eventStream(
   return new Response(body, { headers: { "content-type": "text/event-stream" } });
 }
 
+function unlessAborted<T>(work: Promise<T>, signal?: AbortSignal | null): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal?.reason);
+    signal?.addEventListener("abort", abort);
+    work.then(resolve, reject).finally(() => signal?.removeEventListener("abort", abort));
+  });
+}
+
 /** A `fetch` that checks each request by an API's rules, and streams what a script says. */
 export function fakeApi<Body>(
   protocol: Protocol<Body>,
@@ -148,7 +156,7 @@ export function fakeApi<Body>(
       return errorResponse(400, refusal);
     }
     const index = accepted++;
-    const scripted = await readScript(script, body, index);
+    const scripted = await unlessAborted(readScript(script, body, index), signal);
     signal?.throwIfAborted();
     const reply = fit(scripted, index, text, protocol.maxTokens(body));
     return eventStream(protocol.events(reply, body), { hold: scripted.hold, delayMs, signal });

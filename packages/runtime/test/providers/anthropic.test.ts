@@ -20,6 +20,7 @@ describe("stop reasons", () => {
     ["model_context_window_exceeded", ["Hi", "So"]],
     ["server_timeout", ["Hi", "So"]],
     ["stop_sequence", ["Hi", "So"]],
+    ["pause_turn", ["Hi", "So"]],
     ["one_from_the_future", ["Hi", "So"]],
     ["refusal", ["Hi"]],
   ])("%s stops the run and runs no call", async (reason, kept) => {
@@ -27,6 +28,12 @@ describe("stop reasons", () => {
     const state = await thread.send("Hi");
     expect([state.stopped, state.messages.map(textOf)]).toEqual([{ by: "model", reason }, kept]);
     expect(look).not.toHaveBeenCalled();
+  });
+
+  it("end_turn runs a call that is whole", async () => {
+    const { thread, look } = setup(model(serve(claude([CALL]), DONE)));
+    expect((await thread.send("Hi")).answer).toBe("Done");
+    expect(look).toHaveBeenCalledOnce();
   });
 
   it("a refusal says why", async () => {

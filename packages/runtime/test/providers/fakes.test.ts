@@ -95,6 +95,17 @@ describe("fakeAnthropic", () => {
     });
   });
 
+  it("rejects on an abort while its script is still thinking", async () => {
+    const controller = new AbortController();
+    const response = post(
+      fakeAnthropic(() => new Promise(() => {})),
+      {},
+      { signal: controller.signal },
+    );
+    controller.abort();
+    await expect(response).rejects.toMatchObject({ name: "AbortError" });
+  });
+
   it("paces its deltas, and an abort fails the body and clears the timer", async () => {
     vi.useFakeTimers();
     const controller = new AbortController();

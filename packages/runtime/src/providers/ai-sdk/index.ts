@@ -110,12 +110,9 @@ export function fromAiSdk(model: AiSdkModel, options: AiSdkOptions = {}): Model 
     price,
     maxTokens,
     async respond(request, stream) {
-      // Some providers drop the tools when given a format, and some refuse optional fields in one.
-      const { system, format } = planOutput(
-        request,
-        ({ optional }) => !optional && !request.tools.length,
-        true,
-      );
+      // Given a format, some providers drop the tools or refuse optional fields, and old ones force a call.
+      const native = version !== "v2" && !request.tools.length;
+      const { system, format } = planOutput(request, ({ optional }) => native && !optional, true);
       const call = {
         ...settings,
         prompt: [

@@ -96,7 +96,9 @@ export function messagesReader(stream: ReplyStream, provider: string): ReplyRead
     const handover = all.findLastIndex(({ block }) => block.type === "fallback");
     const kept = all.filter(({ block }, index) => index > handover || !DECLINED.test(String(block.type)));
     const parts = reason === "refusal" ? [] : kept.flatMap((each) => toPart(each, provider));
-    if (reason === "stop_sequence" && parts.some(({ type }) => type === "call")) end = { reason };
+    // Gateways label a reply with calls "end_turn". Under any other label, the calls may not be all of them.
+    const runsCalls = reason === "tool_use" || reason === "end_turn";
+    if (typeof end === "string" && !runsCalls && parts.some(({ type }) => type === "call")) end = { reason };
     return { parts, end, ...(end === "pause" && container && { replay: { provider, data: { container } } }) };
   }
 

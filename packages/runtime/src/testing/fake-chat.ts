@@ -1,0 +1,85 @@
+import { callId, callLedger, earlyEnd, type Faults, type FunctionTool, toolFaults } from "./fake-openai.ts";
+import { type FakeApi, type FakeOptions, fakeApi } from "./fake-server.ts";
+import type { Script } from "./scripted-model.ts";
+
+/** The body of a request for a chat completion. */
+export interface ChatRequestBody {
+  model: string;
+  messages: {
+    role: "system" | "user" | "assistant" | "tool";
+    content: string | Record<string, unknown>[] | null;
+    tool_calls?: { id: string; type: "function"; function: { name: string; arguments: string } }[];
+    tool_call_id?: string;
+    reasoning_content?: string;
+  }[];
+  tools?: { type: "function"; function: FunctionTool }[];
+  max_tokens?: number;
+  max_completion_tokens?: number;
+  [field: string]: unknown;
+}
+
+function* chatFaults({ messages, tools }: ChatRequestBody, reasoned: Map<string, string>): Faults {
+  if (!messages?.length) return void (yield "messages must not be empty.");
+  if (tools?.length === 0) yield "tools must not be empty.";
+  yield* toolFaults(tools?.map((tool) => tool.function) ?? []);
+  const ledger = callLedger(40);
+  for (const { role, content, tool_calls, tool_call_id, reasoning_content } of messages) {
+    yield* role === "tool" ? ledger.result(tool_call_id) : ledger.settled();
+    if (!content?.length && !tool_calls?.length && role !== "tool")
+      yield `A message of the ${role} is empty.`;
+    for (const { id, function: call } of tool_calls ?? []) {
+      yield* ledger.call(id, call.name, call.arguments);
+      if (reasoned.has(id) && reasoned.get(id) !== reasoning_content)
+        yield "reasoning_content must be passed back.";
+    }
+  }
+  yield* ledger.settled();
+}
+
+/** A fake of chat completions. Like DeepSeek, it wants the reasoning back that led to a call. */
+export function fakeChatCompletions(
+  script: Script<ChatRequestBody>,
+  options?: FakeOptions,
+): FakeApi<ChatRequestBody> {
+  const reasoned = new Map<string, string>();
+  const chunk = (delta: object, finish_reason: string | null = null): object => ({
+    object: "chat.completion.chunk",
+    choices: [{ index: 0, delta, finish_reason }],
+  });
+  return fakeApi(
+    {
+      refusal: (body) => chatFaults(body, reasoned).next().value,
+      maxTokens: (body) => body.max_completion_tokens ?? body.max_tokens,
+      events(reply) {
+        const { reasoning, deltas, calls, usage } = reply;
+        if (reasoning && calls.length && !calls[0]?.id) reasoned.set(callId(reply, 0), reasoning);
+        const counts = {
+          prompt_tokens: usage.inputTokens,
+          completion_tokens: usage.outputTokens,
+          prompt_tokens_details: { cached_tokens: usage.cacheReadTokens },
+        };
+        return {
+          content: [
+            chunk({ role: "assistant", reasoning_content: reasoning }),
+            ...deltas.map((content) => chunk({ content })),
+            ...calls.flatMap(({ name, json }, index) => [
+              chunk({
+                tool_calls: [
+                  { index, id: callId(reply, index), type: "function", function: { name, arguments: "" } },
+                ],
+              }),
+              chunk({ tool_calls: [{ index, function: { arguments: json } }] }),
+            ]),
+          ],
+          ending: [
+            chunk({}, earlyEnd(reply, "length") ?? (calls.length ? "tool_calls" : "stop")),
+            { object: "chat.completion.chunk", choices: [], usage: counts },
+            "[DONE]",
+          ],
+        };
+      },
+    },
+    script,
+    options,
+  );
+}

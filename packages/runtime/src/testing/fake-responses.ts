@@ -1,0 +1,107 @@
+import { callId, callLedger, earlyEnd, type Faults, type FunctionTool, toolFaults } from "./fake-openai.ts";
+import { type FakeApi, type FakeOptions, type FakeReply, fakeApi } from "./fake-server.ts";
+import type { Script } from "./scripted-model.ts";
+
+/** The body of a request to the Responses API. */
+export interface ResponsesRequestBody {
+  model: string;
+  instructions?: string;
+  input: {
+    type?: string;
+    role?: string;
+    call_id?: string;
+    name?: string;
+    arguments?: string;
+    [field: string]: unknown;
+  }[];
+  tools?: ({ type: string } & FunctionTool)[];
+  max_output_tokens?: number;
+  [field: string]: unknown;
+}
+
+function* responsesFaults({ input, tools = [] }: ResponsesRequestBody): Faults {
+  if (!input?.length) return void (yield "input must not be empty.");
+  yield* toolFaults(tools.filter(({ type }) => type === "function"));
+  const ledger = callLedger(64);
+  for (const [at, item] of input.entries()) {
+    if (item.type === "function_call") yield* ledger.call(item.call_id, item.name, item.arguments);
+    if (item.type === "function_call_output") yield* ledger.result(item.call_id);
+    if (item.role === "user") yield* ledger.settled();
+    if (item.type !== "reasoning") continue;
+    if (item.encrypted_content !== `sealed_${item.id}`)
+      yield `The encrypted content of ${item.id} could not be verified.`;
+    if (!input[at + 1] || input[at + 1]?.role === "user")
+      yield `${item.id} was provided without its required following item.`;
+  }
+  yield* ledger.settled();
+}
+
+function responseItems(reply: FakeReply): [item: object, event: string, deltas: readonly string[]][] {
+  const { index, reasoning, deltas, calls } = reply;
+  const items: ReturnType<typeof responseItems> = [];
+  if (reasoning !== undefined) {
+    const summary = reasoning ? [{ type: "summary_text", text: reasoning }] : [];
+    const item = { type: "reasoning", id: `rs_${index}`, summary, encrypted_content: `sealed_rs_${index}` };
+    items.push([item, "reasoning_summary_text", [reasoning]]);
+  }
+  if (deltas.length) {
+    const content = [{ type: "output_text", text: deltas.join(""), annotations: [] }];
+    items.push([{ type: "message", id: `msg_${index}`, role: "assistant", content }, "output_text", deltas]);
+  }
+  calls.forEach(({ name, json }, at) => {
+    const item = {
+      type: "function_call",
+      id: `fc_${index}_${at}`,
+      call_id: callId(reply, at),
+      name,
+      arguments: json,
+    };
+    items.push([{ ...item, status: "completed" }, "function_call_arguments", [json]]);
+  });
+  return items;
+}
+
+/** A fake of OpenAI's Responses API. */
+export function fakeResponses(
+  script: Script<ResponsesRequestBody>,
+  options?: FakeOptions,
+): FakeApi<ResponsesRequestBody> {
+  return fakeApi(
+    {
+      refusal: (body) => responsesFaults(body).next().value,
+      maxTokens: (body) => body.max_output_tokens,
+      events(reply) {
+        const items = responseItems(reply);
+        const reason = earlyEnd(reply, "max_output_tokens");
+        const status = reason ? "incomplete" : "completed";
+        const { inputTokens, outputTokens, cacheReadTokens } = reply.usage;
+        const response = {
+          status,
+          output: items.map(([item]) => item),
+          incomplete_details: reason ? { reason } : null,
+          usage: {
+            input_tokens: inputTokens,
+            output_tokens: outputTokens,
+            input_tokens_details: { cached_tokens: cacheReadTokens },
+          },
+        };
+        return {
+          content: items.flatMap(([item, event, deltas], output_index) => [
+            { type: "response.output_item.added", output_index, item },
+            ...deltas.map((delta) => ({
+              type: `response.${event}.delta`,
+              item_id: Object(item).id,
+              output_index,
+              summary_index: 0,
+              delta,
+            })),
+            { type: "response.output_item.done", output_index, item },
+          ]),
+          ending: [{ type: `response.${status}`, response }],
+        };
+      },
+    },
+    script,
+    options,
+  );
+}
