@@ -22,19 +22,21 @@ export function LabPage(): ReactNode {
           <span className="tag stand-in">Stand-in</span> {STAND_IN_NOTICE}
         </p>
       </div>
-      <Controls onRun={(choice) => setTrial({ ...choice, id: (trial?.id ?? 0) + 1 })} />
-      {trial ? (
-        <TrialView key={trial.id} trial={trial} onResult={record} />
-      ) : (
-        <div className="welcome">
-          <h2>Watch an agent run away</h2>
-          <p>
-            Run a scenario with no guards, and it goes on until a limit ends it. Then switch one on, run it
-            again, and compare.
-          </p>
-        </div>
-      )}
-      <Comparison results={results} />
+      <div className="bench">
+        <Controls onRun={(choice) => setTrial({ ...choice, id: (trial?.id ?? 0) + 1 })} />
+        {trial ? (
+          <TrialView key={trial.id} trial={trial} onResult={record} />
+        ) : (
+          <div className="welcome">
+            <h2>Watch an agent run away</h2>
+            <p>
+              Run a scenario with no guards, and it goes on until a limit ends it. Then switch one on, run it
+              again, and compare.
+            </p>
+          </div>
+        )}
+        <Comparison results={results} />
+      </div>
     </main>
   );
 }

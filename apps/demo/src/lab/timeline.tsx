@@ -1,29 +1,36 @@
-import type { Message, Part } from "haltwise";
+import { type Message, textOf } from "haltwise";
 import type { ReactNode } from "react";
 import { useStickToBottom } from "use-stick-to-bottom";
 import "./timeline.css";
 
-function Step({ part }: { part: Part }): ReactNode {
-  if (part.type === "text") return <p>{part.text}</p>;
-  if (part.type === "note") {
-    return (
-      <p className="told">
-        <b>Note to the model.</b> {part.text}
-      </p>
-    );
+/** What guards and the loop told the model after a message, each thing once. */
+function toldAfter({ parts }: Message): [text: string, label: string][] {
+  const told = new Map<string, string>();
+  for (const part of parts) {
+    if (part.type === "note") told.set(part.text, "Note to the model.");
+    if (part.type === "call" && part.status === "blocked")
+      told.set(part.error ?? "", `Blocked by ${part.refusedBy}.`);
   }
-  if (part.type !== "call") return null;
+  return [...told];
+}
+
+function Row({ message }: { message: Message }): ReactNode {
+  const text = textOf(message);
+  const calls = message.parts.filter((part) => part.type === "call");
   return (
-    <>
-      <span className="chip" data-status={part.status}>
-        <code>{part.name}</code> {Object.values(Object(part.input)).join(" · ")} <b>{part.status}</b>
-      </span>
-      {part.status === "blocked" && (
-        <p className="told">
-          <b>Blocked by {part.refusedBy}.</b> {part.error}
+    <li data-role={message.role}>
+      {text && <p>{text}</p>}
+      {calls.map(({ id, name, input, status }) => (
+        <span key={id} className="chip" data-status={status}>
+          <code>{name}</code> {Object.values(Object(input)).join(" · ")} <b>{status}</b>
+        </span>
+      ))}
+      {toldAfter(message).map(([text, label]) => (
+        <p key={text} className="told">
+          <strong>{label}</strong> {text}
         </p>
-      )}
-    </>
+      ))}
+    </li>
   );
 }
 
@@ -34,13 +41,8 @@ export function Timeline({ messages }: { messages: readonly Message[] }): ReactN
     // biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it
     <section ref={scrollRef} className="timeline" aria-label="Timeline" tabIndex={0}>
       <ol ref={contentRef}>
-        {messages.map(({ id, role, parts }) => (
-          <li key={id} data-role={role}>
-            {parts.map((part, at) => (
-              // biome-ignore lint/suspicious/noArrayIndexKey: parts are only ever added at the end
-              <Step key={at} part={part} />
-            ))}
-          </li>
+        {messages.map((message) => (
+          <Row key={message.id} message={message} />
         ))}
       </ol>
     </section>

@@ -11,7 +11,7 @@ const PATHS = {
 };
 
 export const Icon = ({ name }: { name: keyof typeof PATHS }): ReactNode => (
-  <svg className="icon" viewBox="0 0 24 24" aria-hidden="true">
+  <svg className="icon" data-icon={name} viewBox="0 0 24 24" aria-hidden="true">
     <path d={PATHS[name]} />
   </svg>
 );

@@ -41,7 +41,7 @@ export function PastChats({ backend, run }: { backend: Backend; run: AgentRun })
   const [chats, setChats] = useState<PastChat[]>([]);
   const [error, setError] = useState<Error>();
 
-  // biome-ignore lint/correctness/useExhaustiveDependencies: the list changes when a run starts or rests
+  // The list changes when a run starts or rests.
   useEffect(() => {
     let current = true;
     listChats(backend).then((chats) => {
@@ -72,7 +72,7 @@ export function PastChats({ backend, run }: { backend: Backend; run: AgentRun })
         {chats.map(({ id, title }) => (
           <li key={id}>
             <button type="button" aria-current={id === thread.id} title={title} onClick={() => show(id)}>
-              {title}
+              <span>{title}</span>
             </button>
             <button
               type="button"

@@ -23,6 +23,8 @@ const Drawer = ({ id, title, children }: { id: string; title: string; children: 
       </button>
     </div>
     {children}
+    {/* A tap beside a popover would also reach what lies under it, such as "Allow". */}
+    <button type="button" className="scrim narrow" popoverTarget={id} tabIndex={-1} aria-hidden />
   </aside>
 );
 

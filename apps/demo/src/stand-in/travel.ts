@@ -99,7 +99,7 @@ function* review(cancel?: string): Plan {
 
 /** The bookings that some words mean, or none if that is unclear. */
 function toCancel(bookings: Booking[], words: string): Booking[] {
-  if (/\bhw\w{5}\b/.test(words))
+  if (/\bhw-\w+\b/.test(words))
     return bookings.filter(({ reference }) => words.includes(reference.toLowerCase()));
   const kind = words.match(/flight|hotel/)?.[0];
   const ofKind = bookings.filter((booking) => !kind || booking.kind === kind);

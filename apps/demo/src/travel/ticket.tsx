@@ -38,8 +38,8 @@ export function Ticket({
       )}
       <div className="ticket-line ticket-stub">
         <span>
-          {offer.reference && <code>{offer.reference} · </code>}
-          {isStay ? count(offer.nights, "night") : `${offer.seat} seat`}
+          {isStay ? count(offer.nights, "night") : `${offer.seat === "aisle" ? "Aisle" : "Window"} seat`}
+          {offer.reference && ` · ${offer.reference}`}
         </span>
         <b>{formatEuros(offer.euros)}</b>
       </div>

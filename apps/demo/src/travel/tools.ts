@@ -8,7 +8,7 @@ const route = { from: city, to: city, date: z.iso.date() };
 const visit = { city, checkIn: z.iso.date(), nights: z.int().min(1).max(30) };
 
 const referenceOf = ({ callId, state }: ToolContext): string =>
-  `HW${hash(callId, String(state.startedAt)).toString(36).toUpperCase().padStart(5, "0").slice(-5)}`;
+  `HW-${hash(callId, String(state.startedAt)).toString(36).toUpperCase().padStart(5, "0").slice(-5)}`;
 
 function checkRoute({ from, to }: Route): void {
   if (from.toLowerCase() === to.toLowerCase()) throw new ToolError("A flight needs two different cities.");

@@ -1,0 +1,30 @@
+import { textOf } from "haltwise";
+import { expect, test } from "vitest";
+import { pipelineAgent } from "../src/pipeline/agent.ts";
+import { standIn } from "../src/stand-in/index.ts";
+
+const pipeline = pipelineAgent(standIn({ delayMs: 0 }));
+
+test("the reviewer sends the first draft back, and asks before it publishes the second", async () => {
+  const { messages, prompts } = await pipeline.thread().send("Write a hotel guide to buenos aires");
+  const speakers = messages.filter((message) => message.agent && textOf(message)).map(({ agent }) => agent);
+  expect(speakers).toEqual(["writer", "reviewer", "writer", "reviewer"]);
+  expect(prompts[0].call.input).toEqual({
+    title: "Where to sleep in Buenos Aires",
+    text: expect.stringContaining("€"),
+  });
+});
+
+test("a new message after deny and stop starts a new guide", async () => {
+  const thread = pipeline.thread();
+  await thread.send("Kyoto");
+  await thread.answer(thread.state.prompts[0].call.id, { type: "deny", stop: true });
+  await thread.send("Write one about Lima");
+  expect(thread.state.prompts[0].call.input.title).toBe("Where to sleep in Lima");
+  const { answer } = await thread.answer(thread.state.prompts[0].call.id, { type: "allow" });
+  expect(answer).toBe("Published.");
+});
+
+test("a message with no city ends with nothing to publish", async () => {
+  expect((await pipeline.run("Hello")).answer).toBe("There is no draft to review yet.");
+});

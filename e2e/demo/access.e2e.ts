@@ -1,0 +1,115 @@
+import { join } from "node:path";
+import type { Locator } from "playwright-core";
+import { expect, test } from "vitest";
+import { BOOK, openDemo, startDemo } from "./demo.ts";
+
+test("every flow works by keyboard alone", async () => {
+  const { page, button, prompt, hear, itinerary } = await openDemo(await startDemo());
+  const { keyboard } = page;
+  const composer = page.getByRole("textbox", { name: "Message" });
+  const focused = (target: Locator): Promise<boolean> =>
+    target.evaluate((node) => node === document.activeElement);
+  async function tabTo(target: Locator, key = "Tab"): Promise<void> {
+    for (let presses = 0; presses < 60 && !(await focused(target)); presses++) await keyboard.press(key);
+    expect(await focused(target)).toBe(true);
+  }
+  async function press(target: Locator, direction?: string): Promise<void> {
+    await tabTo(target, direction);
+    await keyboard.press("Enter");
+  }
+
+  await tabTo(page.getByRole("combobox", { name: "Loop" }));
+  await keyboard.press("ArrowDown");
+  await page.getByText("The loop runs on the dev server").waitFor();
+  await tabTo(composer);
+  await keyboard.type(`${BOOK}\n`);
+  await prompt("book_flight").waitFor();
+  await keyboard.press("Enter"); // meant for the composer, so it approves nothing
+  await press(button("Deny and stop"), "Shift+Tab");
+  await page.getByRole("status").getByText("You denied").waitFor();
+
+  await expect.poll(() => focused(composer)).toBe(true);
+  await keyboard.type("Make it tomorrow\n");
+  await press(button("Allow"), "Shift+Tab");
+  await hear("Your confirmation is");
+  expect(await itinerary.getByRole("listitem").count()).toBe(1);
+
+  await press(page.getByRole("link", { name: "Pipeline" }), "Shift+Tab");
+  await press(button("Write a hotel guide to Kyoto"));
+  await press(button("Allow"), "Shift+Tab");
+  await hear("Published.");
+
+  await press(page.getByRole("link", { name: "Guard lab" }), "Shift+Tab");
+  await press(button("Run"));
+  await keyboard.press("Escape");
+  await page.getByRole("status").getByText("The run was stopped").waitFor();
+  await tabTo(page.getByRole("checkbox", { name: "debounce" }), "Shift+Tab");
+  await keyboard.press("Space");
+  await press(button("Run"));
+  await page.getByText("Blocked by debounce").waitFor();
+});
+
+test("a tap that closes a drawer does not answer the prompt under it", async () => {
+  const tablet = { viewport: { width: 600, height: 844 }, hasTouch: true };
+  const { page, say, button, chats } = await openDemo(await startDemo(), tablet);
+  await say(BOOK);
+  await button("Allow").waitFor();
+  await button("Itinerary").tap();
+  const { x, y } = (await button("Allow").boundingBox()) ?? expect.unreachable();
+  await page.touchscreen.tap(x + 10, y + 10);
+  await button("Close").waitFor({ state: "hidden" });
+  await button("Chats").tap();
+  await chats.getByText(BOOK).tap();
+  expect(await button("Allow").count()).toBe(1);
+});
+
+const LOOKS = [390, 1280].flatMap((width) =>
+  (["light", "dark"] as const).map((colorScheme) => ({ width, colorScheme })),
+);
+
+// With SCREENSHOTS set to a folder, each screen is saved there.
+test.each(LOOKS)(
+  "no screen has an axe violation at $width pixels, $colorScheme",
+  async ({ width, colorScheme }) => {
+    const { page, say, button, prompt, choose, audit } = await openDemo(await startDemo(), {
+      viewport: { width, height: 844 },
+      colorScheme,
+    });
+    async function check(screen: string, ready: Locator): Promise<void> {
+      await ready.waitFor();
+      await audit();
+      const folder = process.env.SCREENSHOTS;
+      if (folder) await page.screenshot({ path: join(folder, `${width}-${colorScheme}-${screen}.png`) });
+    }
+
+    await check("welcome", button(BOOK));
+    await say(`${BOOK}, and a hotel, and a flight back`);
+    await button("Allow").click();
+    await prompt("book_hotel").getByRole("button", { name: "Allow", exact: true }).click();
+    await check("prompt", prompt("book_flight"));
+    await button("Edit").click();
+    await page.getByRole("textbox", { name: "Input as JSON" }).fill("{}");
+    await button("Allow").click();
+    await check("edit", page.getByRole("alert"));
+    await button("Deny and stop").click();
+    await check("stopped", button("Continue"));
+    for (const drawer of width < 1280 ? ["Itinerary", "Chats"] : []) {
+      await button(drawer).click();
+      await check(drawer.toLowerCase(), button("Close"));
+      await button("Close").click();
+    }
+
+    await page.getByRole("link", { name: "Guard lab" }).click();
+    await check("lab", button("Run"));
+    await page.getByRole("radio", { name: "Endless pages" }).check();
+    for (const guard of await page.getByRole("checkbox").all()) await guard.check();
+    await button("Run").click();
+    await check("timeline", page.getByText("The model gave its answer"));
+
+    await page.getByRole("link", { name: "Pipeline" }).click();
+    await say("Kyoto");
+    await check("pipeline", prompt("publish"));
+    await choose("Model", "OpenAI-compatible");
+    await check("setup", button("Connect"));
+  },
+);

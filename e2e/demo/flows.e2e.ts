@@ -1,0 +1,124 @@
+import { describe, expect, test } from "vitest";
+import { BOOK, openDemo, startDemo } from "./demo.ts";
+
+test("with no key it opens on the travel assistant and a labelled stand-in", async () => {
+  const { page, choose } = await openDemo(await startDemo());
+  await page.getByRole("heading", { name: "Travel assistant" }).waitFor();
+  expect(await page.locator(".note").innerText()).toMatch(/Stand-in.*not a real model.*made up/s);
+  await choose("Model", "Claude");
+  await page.getByRole("heading", { name: "Claude needs a key" }).waitFor();
+  await page.reload();
+  await page.getByRole("heading", { name: "Travel assistant" }).waitFor();
+});
+
+describe.each(["In the page", "On the server"])("%s", (loop) => {
+  async function open(hash = "") {
+    const demo = await openDemo(`${await startDemo()}/${hash}`);
+    await demo.choose("Loop", loop);
+    return demo;
+  }
+
+  test("a prompt, the itinerary and past chats survive reloads", async () => {
+    const { page, say, hear, prompt, button, itinerary, chats } = await open();
+    await say(BOOK);
+    const asked = await prompt("book_flight").innerText();
+    await page.reload();
+    expect(await prompt("book_flight").innerText()).toBe(asked);
+    expect(await itinerary.innerText()).toContain("Nothing is booked");
+    await button("Allow").click();
+    await hear("Your confirmation is");
+    await itinerary.getByText("Oslo").waitFor();
+
+    await button("New chat").click();
+    await itinerary.getByText("Nothing is booked").waitFor();
+    await say("book me a flight from são paulo to new york");
+    await prompt("book_flight").getByText("São Paulo").waitFor();
+    await page.reload();
+    await button(BOOK).click();
+    await itinerary.getByText("Oslo").waitFor();
+    expect(await itinerary.getByRole("listitem").count()).toBe(1);
+
+    await button(`Delete “${BOOK}”`).click();
+    await button(BOOK).waitFor({ state: "detached" });
+    await page.reload();
+    await button("book me a flight from são paulo to new york").click();
+    await prompt("book_flight").waitFor();
+    expect(await chats.getByRole("listitem").count()).toBe(1);
+  });
+
+  test("deny and stop gives the reason, and a new message carries on", async () => {
+    const { page, say, hear, prompt, button, itinerary } = await open();
+    await say(BOOK);
+    await page.getByRole("textbox", { name: "Reason" }).fill("Too dear");
+    await button("Deny and stop").click();
+    await page
+      .getByRole("status")
+      .getByText('You denied "book_flight" and stopped the run: Too dear.')
+      .waitFor();
+    expect(await itinerary.innerText()).toContain("Nothing is booked");
+    await say("Try a cheaper one");
+    await prompt("book_flight").getByText("Nimbus Air").waitFor();
+    await button("Allow").click();
+    await hear("Booked: Nimbus Air");
+  });
+
+  test("an edit is checked and then booked, and cancelling asks too", async () => {
+    const { page, say, hear, prompt, button, itinerary } = await open();
+    await say("Book a hotel in Kyoto");
+    await button("Edit").click();
+    const json = page.getByRole("textbox", { name: "Input as JSON" });
+    const input = JSON.parse(await json.inputValue());
+    await json.fill(JSON.stringify({ ...input, nights: 0 }));
+    await button("Allow").click();
+    await prompt("book_hotel").getByRole("alert").getByText("nights").waitFor();
+    await json.fill(JSON.stringify({ ...input, nights: 5 }));
+    await button("Allow").click();
+    await hear("with your changes: 5 nights");
+    await itinerary.getByText("5 nights").waitFor();
+
+    await say("Cancel the hotel");
+    await prompt("cancel_booking").getByText("Juniper House").waitFor();
+    await button("Allow").click();
+    await itinerary.getByText("Nothing is booked").waitFor();
+  });
+
+  test("the pipeline's reviewer sends a draft back, and its prompt survives a reload", async () => {
+    const { page, hear, prompt, button } = await open("#pipeline");
+    await button("Write a hotel guide to Kyoto").click();
+    await hear("Revise:");
+    await prompt("publish").waitFor();
+    await page.reload();
+    expect(await prompt("publish").innerText()).toMatch(/reviewer.*Kyoto.*€/s);
+    await button("Allow").click();
+    await hear("Published.");
+    expect(await page.getByRole("log").getByText("search_hotels").count()).toBe(1);
+  });
+});
+
+test("the guard lab shows a runaway, and the guards that end it", async () => {
+  const { page, button } = await openDemo(`${await startDemo()}/#lab`);
+  const timeline = page.getByRole("region", { name: "Timeline" });
+  const runs = page.getByRole("region", { name: "Runs" }).getByRole("listitem");
+  async function run(): Promise<string> {
+    const before = await runs.count();
+    await button("Run").click();
+    await runs.nth(before).waitFor();
+    return page.getByRole("status").innerText();
+  }
+
+  expect(await run()).toBe("The run reached its limit of 20 turns.");
+  expect(await timeline.locator("[data-status=done]").count()).toBe(40);
+
+  await page.getByRole("checkbox", { name: "limitToolCalls" }).check();
+  expect(await run()).toBe("The model gave its answer.");
+  expect(await timeline.innerText()).toContain("Blocked by limitToolCalls");
+  expect(await page.getByRole("list", { name: "Limits" }).innerText()).toMatch(/search\s+3 \/ 3/);
+
+  await page.getByRole("checkbox", { name: "limitToolCalls" }).uncheck();
+  await page.getByRole("checkbox", { name: "budget" }).check();
+  expect(await run()).toMatch(/^budget stopped the run/);
+
+  await page.getByRole("checkbox", { name: "budget" }).uncheck();
+  await page.getByRole("radio", { name: "Output that can never validate" }).check();
+  expect(await run()).toMatch(/still invalid after 3 attempts/);
+});
