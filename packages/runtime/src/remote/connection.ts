@@ -13,7 +13,7 @@ export interface Connection {
   retries?: number;
 }
 
-/** Makes one request. It throws a `CommandError` if trying again would not help. */
+/** Makes one request. A refusal is a `CommandError`, and any error with a response has its `status`. */
 export async function request(
   { url, headers: given, fetch: send = fetch }: Connection,
   method: string,
@@ -33,22 +33,24 @@ export async function request(
   if (ok && /json|event-stream/.test(`${response.headers.get("content-type")}`)) return response;
   const refusal = await response.json().catch(() => {});
   const message = refusal?.error?.message ?? `${path} did not answer as a Haltwise handler (${status}).`;
-  throw Object.assign(new (status > 500 ? Error : CommandError)(message), { status });
+  throw Object.assign(new (status >= 500 ? Error : CommandError)(message), { status });
 }
 
 /** Waits before another try, or throws `error` if there is to be none. The first follows at once. */
 export async function backOff({ retries = 5 }: Connection, failures: number, error: unknown): Promise<void> {
-  if (error instanceof CommandError || failures >= retries) throw error;
+  // A 500 is the handler's own last word. The statuses above it come from what stands before the handler.
+  if (error instanceof CommandError || Object(error).status === 500 || failures >= retries) throw error;
   await new Promise((resolve) => setTimeout(resolve, failures && Math.min(125 * 2 ** failures, 8000)));
 }
 
 /**
- * Reads a stream until it ends, falls silent or is cancelled. `onFrame` gets nothing for a heartbeat.
+ * Reads a stream until `isLast` says so, and resolves with false if it ends, falls silent or is cancelled first.
  * A frame is always one line, which spares the page a full SSE parser.
  */
 export async function readFrames(
   reader: ReadableStreamDefaultReader<Uint8Array>,
-  onFrame: (frame?: Frame) => boolean,
+  isLast: (frame: Frame) => boolean,
+  onHeartbeat: () => void,
 ): Promise<boolean> {
   const decoder = new TextDecoder();
   const cancel = (): void => void reader.cancel().catch(() => {});
@@ -62,7 +64,8 @@ export async function readFrames(
       lines[0] = rest + lines[0];
       rest = lines.pop() ?? "";
       for (const line of lines) {
-        if (line && onFrame(line[0] === ":" ? undefined : JSON.parse(line.slice(5)))) return true;
+        if (line[0] === ":") onHeartbeat();
+        else if (line && isLast(JSON.parse(line.slice(5)))) return true;
       }
     }
   } finally {

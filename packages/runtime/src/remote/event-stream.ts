@@ -4,7 +4,7 @@ import { STREAM_HEADERS } from "./http.ts";
 import type { LiveThread } from "./live-threads.ts";
 import { HEARTBEAT_MS } from "./wire.ts";
 
-/** A reader that is this many characters behind is cut off, and can come back for what it missed. */
+/** A reader that stays this many characters behind is cut off, and can come back for what it missed. */
 const MAX_BACKLOG = 1_000_000;
 
 export const NOT_SAVED = "The server could not save the thread.";
@@ -29,12 +29,19 @@ export function eventStream(request: Request, live: LiveThread, writer: Writer):
   let open = true;
   let cancelled = false;
   let settling = false;
+  let lagging = false;
   let wake: (() => void) | undefined;
 
   function write(text: string): void {
-    if (backlog.length > MAX_BACKLOG) cut();
-    else backlog += text;
+    backlog += text;
     wake?.();
+  }
+
+  /** Size alone would cut off a healthy reader, after one large result. */
+  function beat(): void {
+    if (lagging) cut();
+    else write(":\n\n");
+    lagging = backlog.length > MAX_BACKLOG;
   }
 
   function end(wasCut: boolean): void {
@@ -79,7 +86,7 @@ export function eventStream(request: Request, live: LiveThread, writer: Writer):
   }
 
   const disconnect = live.connect();
-  const heartbeat = setInterval(() => write(":\n\n"), HEARTBEAT_MS);
+  const heartbeat = setInterval(beat, HEARTBEAT_MS);
   const unsubscribe = thread.subscribe((state, event) => {
     write(writer.event(event, state));
     settleAtRest();
@@ -93,6 +100,7 @@ export function eventStream(request: Request, live: LiveThread, writer: Writer):
       async pull(controller) {
         while (open && !opening && !backlog) await new Promise<void>((resolve) => (wake = resolve));
         wake = undefined;
+        lagging = false;
         if (cancelled) return;
         if (opening || backlog) controller.enqueue(encoder.encode(opening + backlog));
         opening = backlog = "";

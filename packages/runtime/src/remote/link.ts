@@ -1,6 +1,9 @@
 import { type Command, CommandError } from "../thread/command.ts";
 import { backOff, type Connection, readFrames, request } from "./connection.ts";
 import type { Mirror } from "./mirror.ts";
+import type { Frame } from "./wire.ts";
+
+const LOST = "The connection to the server was lost.";
 
 /** Keeps a mirror up to date over one stream at a time, and carries commands the other way. */
 export interface Link {
@@ -28,7 +31,11 @@ export function createLink(
   let behind = false;
   const after = (): string => `after=${mirror.cursor}`;
 
-  async function post(command: Command, streams: boolean): Promise<Response> {
+  async function post<Reply>(
+    command: Command,
+    query: string,
+    read: (response: Response) => Reply,
+  ): Promise<Awaited<Reply>> {
     let body: string;
     try {
       body = JSON.stringify(command);
@@ -37,7 +44,7 @@ export function createLink(
     }
     for (let failures = 0; ; failures++) {
       try {
-        return await request(connection(), "POST", id(), streams ? after() : "", body);
+        return await read(await request(connection(), "POST", id(), query, body));
       } catch (error) {
         // Any other command counts once, however often it arrives.
         if (command.type === "resume") throw error;
@@ -46,30 +53,26 @@ export function createLink(
     }
   }
 
+  /** Says whether the stream has come to its proper end. */
+  function take(frame: Frame): boolean {
+    mirror.take(frame);
+    if (typeof frame === "string" || "delta" in frame) return false;
+    onChange();
+    return frame.type === "rest";
+  }
+
   async function readToRest(opened?: Response): Promise<void> {
     for (let failures = 0; opened || (behind && link.attached); opened = undefined) {
       const before = mirror.state;
-      let alive = false;
       try {
         if (!opened) behind = false;
         reader = (opened ?? (await request(connection(), "GET", id(), after()))).body?.getReader();
         if (!link.attached) return link.detach();
-        const rested =
-          reader &&
-          (await readFrames(reader, (frame) => {
-            const type = (frame as { type?: string } | undefined)?.type;
-            if (!frame) alive = true;
-            else if (typeof frame !== "string" && frame.type === "fail")
-              throw new CommandError(frame.message);
-            else mirror.take(frame);
-            if (type && type !== "text" && type !== "reasoning") onChange();
-            return type === "rest";
-          }));
-        if (!rested) throw new Error("The stream was cut.");
+        if (!(reader && (await readFrames(reader, take, () => (failures = 0))))) throw new Error(LOST);
       } catch (error) {
         if (!link.attached) return;
         behind = true;
-        if (alive || mirror.state !== before) failures = 0;
+        if (mirror.state !== before) failures = 0;
         await backOff(connection(), failures++, error);
       }
     }
@@ -85,9 +88,7 @@ export function createLink(
     } catch (error) {
       behind = false;
       link.failure = error;
-      const refused = error instanceof CommandError;
-      if (mirror.loaded || opening)
-        mirror.lose(refused ? error.message : "The connection to the server was lost.");
+      if (mirror.loaded || opening) mirror.lose(error instanceof CommandError ? error.message : LOST);
     }
     link.following = false;
     if (behind && link.attached) link.follow();
@@ -103,12 +104,13 @@ export function createLink(
     },
     async deliver(command) {
       // The response to a command is the stream, unless one is open or the sender needs the receipt.
-      const streams = link.attached && !link.following && command.type !== "claim";
-      const opening = post(command, streams);
-      if (streams) void follow(opening);
-      const response = await opening;
-      if (streams) return true;
-      const { applied } = await response.json();
+      if (link.attached && !link.following && command.type !== "claim") {
+        const opening = post(command, after(), (response) => response);
+        void follow(opening);
+        await opening;
+        return true;
+      }
+      const { applied } = await post(command, "", (response) => response.json());
       link.follow();
       return applied;
     },

@@ -1,3 +1,4 @@
+import { CommandError } from "../thread/command.ts";
 import { isLogged, type LiveEvent, type LogEvent, type ThreadEvent } from "../thread/events.ts";
 import type { Message, Scope } from "../thread/message.ts";
 import { reduce, replay } from "../thread/reduce.ts";
@@ -13,7 +14,8 @@ export interface Mirror {
   meters: readonly Meter[];
   cursor: string;
   loaded: boolean;
-  take(frame: Exclude<Frame, { type: "fail" }>): void;
+  /** Throws if the frame says that the server has failed. */
+  take(frame: Frame): void;
   /** Ends the run here, in an error, and keeps what arrived. The next `sync` undoes it. */
   lose(message: string): void;
 }
@@ -71,6 +73,7 @@ export function createMirror(
     loaded,
     take(frame) {
       if (typeof frame === "string") apply({ type: "text", delta: frame });
+      else if (frame.type === "fail") throw new CommandError(frame.message);
       else if (frame.type === "meters") {
         if (!sameValue(frame.meters, mirror.meters)) mirror.meters = frame.meters;
       } else if ("cursor" in frame) {

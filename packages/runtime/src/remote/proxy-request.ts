@@ -86,6 +86,9 @@ export function admit(given: unknown, api: Api, { models, maxTokens, fields }: A
 /** Whether content would make the provider fetch a URL, or read what is stored under the server's key. */
 function pointsElsewhere(content: unknown): boolean {
   if (typeof content !== "object" || content === null) return false;
+  // An item that is nothing but an id stands for a stored one.
+  if ("id" in content && !Object(content).type && !("role" in content) && !("function" in content))
+    return true;
   return Object.entries(content).some(([key, value]) => {
     // A call's input and a citation may hold any field, and are only read as text.
     if (key === "input" || key === "citations" || key === "annotations") return false;

@@ -24,10 +24,6 @@ export function redact(event: LogEvent): LogEvent | undefined {
       const { offered, ...turn } = event;
       return turn;
     }
-    case "deliver": {
-      const { late, ...deliver } = event;
-      return deliver;
-    }
     case "handover": {
       const { text, ...handover } = event;
       return handover;
@@ -38,6 +34,7 @@ export function redact(event: LogEvent): LogEvent | undefined {
         : event;
     case "stop":
       return { ...event, stopped: redactStop(event.stopped) };
+    case "deliver":
     case "call":
     case "answer":
     case "result":

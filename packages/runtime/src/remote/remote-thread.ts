@@ -78,7 +78,7 @@ export function remoteThread(
 
   async function load(): Promise<void> {
     link.attached = true;
-    if (!isNew && !link.following) link.follow();
+    if (!isNew) link.follow();
     while (link.following && mirror.state.status !== "running") await change.promise;
     if (link.failure) throw link.failure;
   }

@@ -3,7 +3,7 @@ import { createHandler, threadIdOf, threadKey } from "haltwise/server";
 import { scriptedModel } from "haltwise/testing";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import * as z from "zod";
-import { calling, decide, gate, never, spyTool, statuses, when } from "../stage.ts";
+import { calling, decide, gate, never, spyTool, statuses, useFakeTimers, when } from "../stage.ts";
 import { host, serve, texts, URL } from "./serve.ts";
 
 const HI = { type: "send", input: "Hi" };
@@ -271,19 +271,22 @@ describe("a thread on a handler", () => {
     });
   });
 
-  it("cuts off a reader that falls far behind, and holds nothing for it", async () => {
+  it("cuts off a reader that stays far behind, and not one that gets much at once", async () => {
+    useFakeTimers();
     const { promise, open } = gate();
-    const text = Array(3000).fill("x".repeat(1000));
+    const text = Array(30).fill("x".repeat(100_000));
     const server = host(
       createAgent({ model: scriptedModel(() => promise.then(() => ({ text, hold: never }))) }),
     );
-    const slow = await server.post(HI, { path: "t?after=0" });
-    const other = server.open();
-    await other.ready;
+    const stalled = await server.post(HI, { path: "t?after=0" });
+    const healthy = server.open({ fetch: (url, init) => server.handle(new Request(url, init)), retries: 0 });
+    await healthy.ready;
     open();
-    await when(other, (state) => state.draft?.parts[0]?.text.length === 3e6);
-    expect(await slow.text()).toBe("");
-    expect(texts(await other.stop())[1]).toHaveLength(3e6);
+    await vi.advanceTimersByTimeAsync(31_000);
+    expect(await stalled.text()).toBe("");
+    expect(healthy.state.status).toBe("running");
+    expect(texts(await healthy.stop())[1]).toHaveLength(3e6);
+    expect(vi.getTimerCount()).toBe(0);
   });
 });
 

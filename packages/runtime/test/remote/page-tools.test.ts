@@ -71,6 +71,19 @@ describe("a page tool", () => {
     expect(locate).not.toHaveBeenCalled();
   });
 
+  it("is left to the person when the page never learns that its claim won", async () => {
+    const server = locating();
+    const fetch = async (url, init) => {
+      const response = await server.fetch(url, init);
+      if (server.seen.join().endsWith("send,claim")) throw new TypeError("fetch failed");
+      return response;
+    };
+    const locate = vi.fn();
+    const { prompts } = await server.open({ fetch, tools: { locate } }).send("Where?");
+    expect(prompts).toMatchObject([{ call: { claimed: true } }]);
+    expect(locate).not.toHaveBeenCalled();
+  });
+
   it("is told of a stop, and its late result is kept without restarting the run", async () => {
     const server = locating();
     const page = slow();

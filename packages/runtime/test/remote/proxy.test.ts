@@ -97,6 +97,7 @@ describe("createProxy", () => {
     ],
     ["a URL", image({ type: "url", url: "https://files.test/a.png" }), {}, 400],
     ["a stored file", image({ type: "file", file_id: "file_1" }), {}, 400],
+    ["a stored item", { messages: [{ id: "msg_1" }] }, {}, 400],
     ["a request that does not stream", { stream: false }, {}, 400],
     ["another path", {}, { path: "/v1/files" }, 404],
     ["another site", {}, { headers: { origin: "https://other.test" } }, 403],

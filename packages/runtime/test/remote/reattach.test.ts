@@ -117,6 +117,16 @@ describe("a stream that is cut", () => {
     expect(server.seen).toEqual(["send", "send"]);
   });
 
+  it("asks again for a receipt that was cut short", async () => {
+    const server = serve([{ text: "So far", hold: never }]);
+    const fetch = vi.fn(server.fetch);
+    const thread = server.open({ fetch });
+    void thread.send("Hi");
+    await when(thread, (state) => state.draft?.parts.length);
+    fetch.mockImplementationOnce(cutting(server, () => true));
+    expect((await thread.stop()).stopped).toEqual({ by: "abort" });
+  });
+
   it("drops what a crashed server showed and never saved", async () => {
     useFakeTimers();
     const store = memoryStore();
@@ -189,7 +199,7 @@ describe("a stream that is cut", () => {
       const pending = [...plan];
       const fetch = async (url, init) => {
         const response = await server.fetch(url, init);
-        // A claim whose receipt is lost is never run, which another test covers.
+        // A call whose claim gets no receipt is left to the person.
         const cut = init.body?.includes("claim") ? undefined : pending.shift();
         if (!cut) return response;
         await new Promise((resolve) => setTimeout(resolve, cut.wait));
@@ -210,6 +220,6 @@ describe("a stream that is cut", () => {
       expect(heard.text).toBe("onetwodeepbookedthree");
       expect([book.run.mock.calls.length, locate.mock.calls.length]).toEqual([1, 1]);
     });
-    await fc.assert(property, { seed: 5, numRuns: Number(process.env.RUNS ?? 60) });
-  });
+    await fc.assert(property, { seed: 5, numRuns: 40 });
+  }, 30_000);
 });

@@ -107,8 +107,11 @@ export function agUiWriter(thread: Thread, before: ThreadState, input: RunInput)
       }
     }
     told = state.messages.length;
-    for (const call of state.calls) {
-      if (isOpen(call) || !awaited.delete(call.id) || !isHeard(state, call.scope)) continue;
+    for (const id of awaited) {
+      const call = findCall(state, id)?.call;
+      if (call && isOpen(call)) continue;
+      awaited.delete(id);
+      if (!call) continue;
       const { id: messageId, content } = resultOf(call);
       text += emit({ type: "TOOL_CALL_RESULT", messageId, toolCallId: call.id, content, role: "tool" });
     }
@@ -133,7 +136,7 @@ export function agUiWriter(thread: Thread, before: ThreadState, input: RunInput)
           .map(({ id }) => id)
           .join() === input.messageIds.join();
       return (
-        emit({ type: "RUN_STARTED", threadId, runId }) +
+        emit({ type: "RUN_STARTED", threadId, runId, protocolVersion: "1.0" }) +
         // A client keeps its own order for the messages that it has, unless it is emptied first.
         (agrees ? "" : snapshot([]) + snapshot(history)) +
         catchUp(state) +
