@@ -120,7 +120,8 @@ it("ends with the same page however the text was cut into deltas", () => {
     ],
     ...["[ref]", "[ref]: https://example.com", "> [ref]: https://example.com"],
   );
-  const html = ({ container }) => container.innerHTML.replaceAll(">\n<", "><");
+  // Line ends between blocks do not count, nor those that end a listing which was never closed.
+  const html = ({ container }) => container.innerHTML.replace(/(?<=>)\n(?=<)|\n+(?=<\/code>)/g, "");
   fc.assert(
     fc.property(
       fc.array(line, { maxLength: 14, size: "max" }),

@@ -1,6 +1,5 @@
 import type { Message, ToolCall } from "haltwise";
 import { memo, type ReactNode, useEffect, useState } from "react";
-import { useStickToBottom } from "use-stick-to-bottom";
 import type { AgentRun } from "../agent-run.ts";
 import { useRunView } from "../use-run-view.ts";
 import { Icon } from "./icon.tsx";
@@ -8,6 +7,7 @@ import { MessageView } from "./message-view.tsx";
 import { PromptCard } from "./prompt-card.tsx";
 import { innerAt, keyOf, RunContext, ToolsContext } from "./surroundings.ts";
 import { type ToolViews, viewOf } from "./tool-views.tsx";
+import { useFollow } from "./use-follow.ts";
 
 /** What `Transcript` takes. */
 export interface TranscriptProps<Answer = unknown, Call extends ToolCall = ToolCall> {
@@ -39,15 +39,11 @@ const Group = memo(
     a.messages.every((message, at) => message === b.messages[at]),
 );
 
-function Messages({
-  run,
-  empty,
-  onSent,
-}: TranscriptProps & { onSent(animation: "instant"): unknown }): ReactNode {
+function Messages({ run, empty, onSent }: TranscriptProps & { onSent(): void }): ReactNode {
   const { messages, draft, queued, loading } = useRunView(run);
   const sent = (queued.at(-1) ?? messages.findLast(({ role }) => role === "user"))?.id;
   useEffect(() => {
-    if (sent) onSent("instant");
+    if (sent) onSent();
   }, [sent, onSent]);
 
   if (!messages.length)
@@ -86,27 +82,15 @@ function Prompts({ run, tools }: TranscriptProps): ReactNode {
 function Scroller({ run: newest, tools, empty, children }: TranscriptProps): ReactNode {
   // Each reader takes its own view, so the first run serves, and the context never changes.
   const [run] = useState(newest);
-  const { scrollRef, contentRef, isAtBottom, scrollToBottom } = useStickToBottom({
-    initial: "instant",
-    resize: "instant",
-  });
-  // A notice, a growing composer or a phone's keyboard shrinks the window, and would cover the last lines.
-  useEffect(() => {
-    if (!scrollRef.current) return;
-    const observer = new ResizeObserver(() =>
-      scrollToBottom({ animation: "instant", preserveScrollPosition: true }),
-    );
-    observer.observe(scrollRef.current);
-    return () => observer.disconnect();
-  }, [scrollRef, scrollToBottom]);
+  const { viewport, content, isAtBottom, jump } = useFollow();
   return (
     <div className="hw hw-transcript">
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it */}
-      <div ref={scrollRef} className="hw-scroll" role="log" aria-label="Conversation" tabIndex={0}>
-        <div ref={contentRef} className="hw-column">
+      <div {...viewport} className="hw-scroll" role="log" aria-label="Conversation" tabIndex={0}>
+        <div {...content} className="hw-column">
           <RunContext.Provider value={run}>
             <ToolsContext.Provider value={tools}>
-              <Messages run={run} empty={empty} onSent={scrollToBottom} />
+              <Messages run={run} empty={empty} onSent={jump} />
               <Prompts run={run} tools={tools} />
               {children}
             </ToolsContext.Provider>
@@ -114,7 +98,7 @@ function Scroller({ run: newest, tools, empty, children }: TranscriptProps): Rea
         </div>
       </div>
       {!isAtBottom && (
-        <button type="button" className="hw-button hw-latest" onClick={() => scrollToBottom("instant")}>
+        <button type="button" className="hw-button hw-latest" onClick={jump}>
           <Icon name="latest" /> Jump to latest
         </button>
       )}
