@@ -191,6 +191,7 @@ orchestrations:
 describe("ordinary forms of YAML", () => {
   test.each([
     ["a byte-order mark and Windows line ends", `\uFEFF${PIPELINE.replaceAll("\n", "\r\n")}`],
+    ["lone carriage returns", PIPELINE.replaceAll("\n", "\r")],
     ["document markers", `%YAML 1.2\n---\n${PIPELINE}...\n`],
     ["JSON", JSON.stringify(parse(PIPELINE), null, "\t")],
   ])("include %s", (_, text) => {
@@ -271,6 +272,7 @@ describe("a mistake is one error with its line, its path and the nearest name", 
     ],
     ["a repeated key", solo("limit: 1", "limit: 2"), 5, '"limit" appears twice'],
     ["a tab", "agents:\n\tsolo: {}", 2, "Tabs"],
+    ["a no-break space", solo("limit:\u00a05", "retries: 1"), 4, "no-break space"],
     ["an unknown tag", solo("system_prompt: !include prompt.md"), 4, "!include"],
     ["an unquoted template", solo("system_prompt: {{ prompt }}"), 4, "quotes"],
     ["a second document", `${solo()}---\n${solo()}`, 4, "second document"],
@@ -378,7 +380,7 @@ describe("a file that would grow without bound is refused", () => {
       "100000 agents",
     ],
     ["nesting", `agents: ${"[".repeat(200)}${"]".repeat(200)}`, "100 levels"],
-    ["length", "#".repeat(1_000_001), "limit is 1000000"],
+    ["length", "#".repeat(500_001), "limit is 500000"],
   ])("by %s", (_, text, words) => {
     expect(mistake(text).message).toContain(words);
   });

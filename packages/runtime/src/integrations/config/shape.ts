@@ -39,7 +39,9 @@ function show(value: unknown): string {
 function wrongType(expected: readonly string[], value: unknown): string {
   const wanted = expected.map((kind) => KINDS[kind] ?? kind).join(" or ");
   if (value === undefined) return `This is missing. It must be ${wanted}.`;
-  const cure = expected.includes("string") && typeof value !== "object" ? " Put it in quotes." : "";
+  let cure = "";
+  if (expected.includes("string") && typeof value !== "object") cure = " Put it in quotes.";
+  if (expected.includes("number") && typeof value === "string") cure = " Write it in digits, with no quotes.";
   return `This must be ${wanted}, but it is ${show(value)}.${cure}`;
 }
 

@@ -1,5 +1,6 @@
 import {
   type Alias,
+  type ErrorCode,
   isAlias,
   isCollection,
   isMap,
@@ -15,11 +16,17 @@ import {
 } from "yaml";
 import { blaming, ConfigError, type Path, quote, type Refuse, showPath, unknownName } from "./error.ts";
 
-const MAX_LENGTH = 1_000_000;
+const MAX_LENGTH = 500_000;
 const MAX_DEPTH = 100;
 const MAX_ALIASES = 5000;
 /** With every alias written out. */
 const MAX_VALUES = 100_000;
+
+const TOO_DEEP = `The file is nested more than ${MAX_DEPTH} levels deep.`;
+const REWORDED: Partial<Record<ErrorCode, string>> = {
+  MULTIPLE_DOCS: "The file holds a second document. Keep one.",
+  RESOURCE_EXHAUSTION: TOO_DEEP,
+};
 
 type RefuseNode = (node: unknown, path: Path, problem: string, cause?: unknown) => never;
 type Targets = ReadonlyMap<Alias, Node>;
@@ -28,11 +35,17 @@ const keyOf = ({ key }: Pair): string => String(isScalar(key) ? (key.value ?? ""
 const isMerge = ({ key }: Pair): boolean => isScalar(key) && key.source === "<<" && key.type === "PLAIN";
 
 /** The data of a YAML file, with a way to blame any part of it by its line. */
-export function readSource(text: string): { data: unknown; refuse: Refuse } {
+export function readSource(given: string): { data: unknown; refuse: Refuse } {
+  // YAML counts a lone carriage return as a line break, and the library does not.
+  const text = given.replace(/\r(?!\n)/g, "\n");
   const lineCounter = new LineCounter();
   function fail(offset: number, path: Path, problem: string, cause?: unknown): never {
     const { line, col } = lineCounter.linePos(offset);
-    throw new ConfigError(problem, { line: line || 1, column: col || 1, path: showPath(path), cause });
+    // Text pasted from a page often has one, and no editor shows it.
+    const hint = /(^ *|[:,-])\u00a0/.test(text.split("\n", line).at(-1) ?? "")
+      ? " This line has a no-break space where YAML needs a plain one."
+      : "";
+    throw new ConfigError(problem + hint, { line: line || 1, column: col || 1, path: showPath(path), cause });
   }
   const refuseNode: RefuseNode = (node, ...rest) => fail((isNode(node) && node.range?.[0]) || 0, ...rest);
 
@@ -43,10 +56,8 @@ export function readSource(text: string): { data: unknown; refuse: Refuse } {
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false });
   // A warning, as for the tag in `!env KEY`, means that a value would be read as its author did not mean it.
   const [fault] = [...document.errors, ...document.warnings];
-  if (fault) {
-    const detail = fault.code === "MULTIPLE_DOCS" ? "It holds a second document. Keep one" : fault.message;
-    fail(fault.pos[0], [], `The YAML cannot be read. ${detail}.`, fault);
-  }
+  if (fault)
+    fail(fault.pos[0], [], REWORDED[fault.code] ?? `The YAML cannot be read. ${fault.message}.`, fault);
   const targets = inspect(document.contents, refuseNode);
   const refuse: Refuse = (path, ...rest) =>
     refuseNode(locate(document.contents, path, targets), path, ...rest);
@@ -77,7 +88,7 @@ function inspect(root: unknown, refuse: RefuseNode): Targets {
 
   function measure(node: unknown, path: Path): void {
     if (!isNode(node)) return;
-    if (path.length > MAX_DEPTH) refuse(node, [], `The file is nested more than ${MAX_DEPTH} levels deep.`);
+    if (path.length > MAX_DEPTH) refuse(node, [], TOO_DEEP);
     const before = total;
     total += isAlias(node) ? follow(node, path) : 1;
     if (total > MAX_VALUES) {
