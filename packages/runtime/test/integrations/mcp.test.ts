@@ -297,12 +297,16 @@ describe("a call that hangs", () => {
     expect([statuses(state), state.answer, errors]).toEqual([["interrupted"], "Done.", []]);
   });
 
-  test("tells the model that its effect is unknown when the connection closes", async () => {
-    const { thread, started, client } = await hanging();
-    const sent = thread.send("Go");
-    await started;
-    await client.close();
+  test.each([
+    ["the client closes", ({ client }) => client.close()],
+    ["the network fails", ({ http }) => http.closeAllConnections()],
+  ])("tells the model that its effect is unknown when %s, and tells onError why", async (_, cut) => {
+    const call = await hanging();
+    const sent = call.thread.send("Go");
+    await call.started;
+    await cut(call);
     expect((await sent).calls[0].error).toContain("whether the call took effect is unknown");
+    expect(call.errors).toHaveLength(1);
   });
 });
 

@@ -55,6 +55,10 @@ export async function mcpTools(client: McpClient, options: McpToolsOptions = {})
   );
 }
 
+/** `fetch` reports every failure of the network as a `TypeError`. */
+const isConnectionFailure = (error: unknown): boolean =>
+  error instanceof TypeError || (error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed);
+
 async function callServer(
   client: McpClient,
   listed: Listed,
@@ -75,9 +79,10 @@ async function callServer(
   } catch (error) {
     // The client reports a cancellation as a timeout of its own.
     signal.throwIfAborted();
-    if (error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed) {
+    if (isConnectionFailure(error)) {
       throw new ToolError(
-        "The connection to the server was lost, and whether the call took effect is unknown. Check before you repeat it.",
+        "The connection to the server failed, and whether the call took effect is unknown. Check before you repeat it.",
+        { cause: error },
       );
     }
     // Its text may quote `_meta` or a header, so only `onError` gets it.
