@@ -1,4 +1,5 @@
-import { SpanKind, SpanStatusCode } from "@opentelemetry/api";
+import { AsyncLocalStorage } from "node:async_hooks";
+import { context, ROOT_CONTEXT, SpanKind, SpanStatusCode } from "@opentelemetry/api";
 import fc from "fast-check";
 import {
   ask,
@@ -15,7 +16,7 @@ import {
 } from "haltwise";
 import { tracing } from "haltwise/otel";
 import { scriptedModel } from "haltwise/testing";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { calling, decide, gate, never, spyTool, useFakeTimers, when } from "../stage.ts";
 import { traced } from "./spans.ts";
 
@@ -66,6 +67,22 @@ test("a run has a span, with one inside it for each model call and tool call", a
   const call = trace.named("execute_tool search");
   expect(call.attributes).toMatchObject({ "gen_ai.tool.name": "search", "gen_ai.tool.call.id": calls[0].id });
   expect(ms(call.duration)).toBe(250);
+});
+
+test("a run's span is a child of the span that was active when it was sent", async () => {
+  const storage = new AsyncLocalStorage();
+  context.setGlobalContextManager({
+    active: () => storage.getStore() ?? ROOT_CONTEXT,
+    with: (active, work, self, ...args) => storage.run(active, () => work.apply(self, args)),
+    disable() {},
+  });
+  onTestFinished(() => context.disable());
+  const trace = traced();
+  const thread = agentOf(() => "Hello.", { hooks: [trace.hook] }).thread();
+  for (const name of ["first", "second"])
+    await trace.tracer.startActiveSpan(name, (span) => thread.send("Go").finally(() => span.end()));
+  const runs = trace.spans().filter(({ name }) => name === "invoke_agent");
+  expect(runs.map((run) => trace.parentOf(run).name)).toEqual(["first", "second"]);
 });
 
 test("with no SDK set up, the run is unchanged", async () => {

@@ -37,6 +37,7 @@ export function traced(options = {}) {
 
   return {
     hook: tracing({ tracer, ...options }),
+    tracer,
     spans,
     parentOf,
     unended,
