@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { type Browser, chromium } from "playwright-core";
+import { type Browser, chromium, type LaunchOptions } from "playwright-core";
 
 const QUIET = [
   "--disable-gpu",
@@ -11,10 +11,12 @@ const QUIET = [
   "--disable-sync",
 ];
 
-/** Starts the browser named by CHROMIUM, or else the `chromium` on PATH. */
-export function launchChromium(): Promise<Browser> {
+/** How to start the browser named by CHROMIUM, or else the `chromium` on PATH. */
+export function chromiumOptions(): LaunchOptions {
   const onPath = (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, "chromium"));
   const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
   if (!executablePath) throw new Error("Chromium was not found. Put `chromium` on PATH, or set CHROMIUM.");
-  return chromium.launch({ executablePath, args: QUIET });
+  return { executablePath, args: QUIET };
 }
+
+export const launchChromium = (): Promise<Browser> => chromium.launch(chromiumOptions());

@@ -81,7 +81,7 @@ export const isEvent = union<LogEvent["type"]>(
     history: { messages: listOf(message) },
     start: { message: optional(message), as: optional(object({ name: text, kind: oneOf("node", "tool") })) },
     queue: { message },
-    deliver: {},
+    deliver: { late: optional(texts) },
     note: { text },
     turn: { id: text, offered: optional(texts) },
     discard: { usage, retry: optional(isObject) },

@@ -43,7 +43,7 @@ export const WRITER = `SELECT ${LENGTH} AS log_length,
   (SELECT write_id FROM haltwise_log WHERE thread = $1 AND batch_start = $2 AND part = 0) AS write_id`;
 
 /** Takes the thread and a position. */
-export const READ = `SELECT batch_start, body FROM haltwise_log
+export const READ = `SELECT batch_start, part, body FROM haltwise_log
 WHERE thread = $1 AND batch_end > $2 AND batch_start >= COALESCE(
   (SELECT MAX(batch_start) FROM haltwise_log WHERE thread = $1 AND batch_start <= $2), 0)
 ORDER BY batch_start, part`;

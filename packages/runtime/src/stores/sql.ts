@@ -49,16 +49,19 @@ export function sqlStore(query: SqlQuery): Store {
 
   return batchStore({
     async read(id, from) {
-      const batches = new Map<unknown, string>();
-      for (const { batch_start, body } of await runOnTable(READ, [toKey(id), from])) {
+      const batches = new Map<unknown, unknown[]>();
+      for (const { batch_start, part, body } of await runOnTable(READ, [toKey(id), from])) {
         if (batch_start === undefined) {
           throw new TypeError(
             "The function given to sqlStore() must return rows as objects, by column name.",
           );
         }
-        batches.set(batch_start, (batches.get(batch_start) ?? "") + body);
+        const parts = batches.get(batch_start) ?? [];
+        parts[Number(part)] = body;
+        batches.set(batch_start, parts);
       }
-      return [...batches.values()];
+      // Without a part from its middle, a batch could still be valid JSON.
+      return [...batches.values()].map((parts) => (parts.includes(undefined) ? "" : parts.join("")));
     },
     async write(id, { start, end, updatedAt, json }) {
       const key = toKey(id);

@@ -1,9 +1,9 @@
 import "fake-indexeddb/auto";
 import { memoryStore } from "haltwise";
 import { indexedDbStore } from "haltwise/indexeddb";
+import { sqlStore } from "haltwise/server";
 import { openDB } from "idb";
 import initSqlJs from "sql.js";
-import { sqlStore } from "../../src/stores/sql.ts";
 
 const { Database } = await initSqlJs();
 

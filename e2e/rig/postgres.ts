@@ -1,0 +1,45 @@
+import { execFileSync } from "node:child_process";
+import { chownSync, existsSync, readdirSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import pg from "pg";
+import { defer } from "./clean-up.ts";
+import { freePort, scratchFolder, start } from "./process.ts";
+
+function programFolder(): string {
+  const debian = "/usr/lib/postgresql";
+  const versions = existsSync(debian) ? readdirSync(debian).map((name) => join(debian, name, "bin")) : [];
+  const folders = [...(process.env.PATH ?? "").split(delimiter), ...versions];
+  const found = folders.find((folder) => existsSync(join(folder, "initdb")));
+  if (!found) throw new Error("Postgres was not found. Put the folder that holds `initdb` on PATH.");
+  return found;
+}
+
+/** Postgres refuses to run as root. */
+function account(): { uid: number; gid: number } | undefined {
+  if (process.getuid?.() !== 0) return;
+  const id = (flag: string): number => Number(execFileSync("id", [flag, "nobody"]));
+  return { uid: id("-u"), gid: id("-g") };
+}
+
+/** Starts an empty Postgres on loopback for the length of the test. It sorts text as English does. */
+export async function startPostgres(): Promise<{ url: string; pool: pg.Pool }> {
+  const programs = programFolder();
+  const folder = scratchFolder();
+  const user = account();
+  if (user) chownSync(folder, user.uid, user.gid);
+  const options = { cwd: folder, ...user };
+  const locale = ["--encoding=UTF8", "--locale=C", "--locale-provider=icu", "--icu-locale=en-US"];
+  const setup = ["-D", folder, "--username=test", "--auth=trust", "--no-sync", ...locale];
+  execFileSync(join(programs, "initdb"), setup, options);
+
+  const port = await freePort();
+  const url = `postgres://test@127.0.0.1:${port}/postgres`;
+  const pool = new pg.Pool({ connectionString: url });
+  // The pool's clients may still be closing when the server stops.
+  pool.on("error", () => {});
+  const args = ["-D", folder, "-h", "127.0.0.1", "-p", `${port}`, "-k", "", "-c", "fsync=off"];
+  const ready = () => pool.query("SELECT 1");
+  await start(join(programs, "postgres"), args, { ...options, ready, stopSignal: "SIGINT" });
+  defer(() => pool.end());
+  return { url, pool };
+}

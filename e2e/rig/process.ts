@@ -1,0 +1,63 @@
+import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { type AddressInfo, createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { defer } from "./clean-up.ts";
+
+export const REPOSITORY = join(import.meta.dirname, "../..");
+
+/** A folder that is removed when the test ends. */
+export function scratchFolder(): string {
+  const folder = mkdtempSync(join(tmpdir(), "haltwise-e2e-"));
+  defer(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+export async function freePort(): Promise<number> {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), "close");
+  return port;
+}
+
+export interface Running {
+  /** All that it has written to stdout and stderr. */
+  output(): string;
+  /** Resolves once it has exited. */
+  kill(signal?: NodeJS.Signals): Promise<void>;
+}
+
+interface StartOptions extends SpawnOptions {
+  /** Is tried until it resolves. */
+  ready(): Promise<unknown>;
+  /** Ends the program when the test ends. Default: SIGKILL. */
+  stopSignal?: NodeJS.Signals;
+}
+
+/** Starts a server for the length of the test. */
+export async function start(program: string, args: string[], options: StartOptions): Promise<Running> {
+  const child: ChildProcess = spawn(program, args, { cwd: REPOSITORY, ...options });
+  let output = "";
+  let ended = false;
+  for (const stream of [child.stdout, child.stderr]) stream?.on("data", (chunk) => (output += chunk));
+  child.on("error", (error) => (output += error));
+  const closed = new Promise((resolve) => child.on("close", resolve)).then(() => (ended = true));
+  async function kill(signal = options.stopSignal ?? "SIGKILL"): Promise<void> {
+    child.kill(signal);
+    await closed;
+  }
+  defer(() => kill());
+
+  for (const deadline = Date.now() + 60_000; !ended && Date.now() < deadline; ) {
+    try {
+      await options.ready();
+      return { output: () => output, kill };
+    } catch {
+      await new Promise((resolve) => setTimeout(resolve, 50));
+    }
+  }
+  throw new Error(`${program} did not start:\n${output}`);
+}

@@ -1,0 +1,55 @@
+import { indexedDbStore } from "haltwise/indexeddb";
+import { deleteDB, openDB } from "idb";
+import { afterEach, expect, test, vi } from "vitest";
+import { note } from "./rigs.ts";
+
+afterEach(() => {
+  vi.unstubAllGlobals();
+  vi.restoreAllMocks();
+});
+
+test("shares threads between stores of one name, and no others", async () => {
+  await indexedDbStore().append("t", 0, [note("a")]);
+  expect(await indexedDbStore({ name: "haltwise" }).load("t")).toEqual([note("a")]);
+  expect(await indexedDbStore({ name: "other" }).load("t")).toEqual([]);
+});
+
+test("can be made on a server, and says what is missing when it is used there", async () => {
+  vi.stubGlobal("indexedDB", undefined);
+  const store = indexedDbStore({ name: "server" });
+  await expect(store.load("t")).rejects.toThrow("has no IndexedDB");
+  vi.unstubAllGlobals();
+  expect(await store.load("t")).toEqual([]);
+});
+
+test("lets another tab delete the database, and then starts afresh", async () => {
+  const store = indexedDbStore({ name: "deleted" });
+  await store.append("t", 0, [note("a")]);
+  await deleteDB("deleted");
+  expect(await store.append("t", 1, [note("b")])).toBe(false);
+  expect(await store.append("t", 0, [note("b")])).toBe(true);
+});
+
+test("lets a later release upgrade the database, and then refuses it", async () => {
+  const store = indexedDbStore({ name: "upgraded" });
+  await store.append("t", 0, [note("a")]);
+  const later = await openDB("upgraded", 2);
+  await expect(store.append("t", 1, [note("b")])).rejects.toMatchObject({ reason: "newer" });
+  expect(await later.count("batches")).toBe(1);
+});
+
+test("saves no part of an append that the browser aborts", async () => {
+  const store = indexedDbStore({ name: "full" });
+  const { put } = IDBObjectStore.prototype;
+  vi.spyOn(IDBObjectStore.prototype, "put").mockImplementationOnce(function (value) {
+    const request = put.call(this, value);
+    request.addEventListener("success", () => this.transaction.abort());
+    return request;
+  });
+  await expect(store.append("t", 0, [note("a")])).rejects.toMatchObject({ name: "AbortError" });
+  expect([await store.load("t"), await store.list()]).toEqual([[], []]);
+});
+
+test("refuses an option that it does not have", () => {
+  expect(() => indexedDbStore({ database: "x" })).toThrow('"database" is not an option');
+});

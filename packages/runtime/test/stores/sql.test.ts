@@ -1,0 +1,94 @@
+import { sqlStore } from "haltwise/server";
+import { expect, test } from "vitest";
+import { note, sqlite } from "./rigs.ts";
+
+test("creates no table until the first save", async () => {
+  const query = sqlite();
+  const store = sqlStore(query);
+  await Promise.all([store.load("t"), store.list(), store.delete("t")]);
+  expect(query("SELECT name FROM sqlite_master")).toEqual([]);
+});
+
+test("creates its table again after it is dropped", async () => {
+  const query = sqlite();
+  const store = sqlStore(query);
+  await store.append("t", 0, [note("a")]);
+  query("DROP TABLE haltwise_log");
+  expect(await store.append("t", 0, [note("b")])).toBe(true);
+});
+
+test("says why it could not create its table", async () => {
+  const query = sqlite();
+  query("PRAGMA query_only = ON");
+  await expect(sqlStore(query).append("t", 0, [note("a")])).rejects.toThrow("readonly database");
+});
+
+test("never takes a database that is down for an empty one", async () => {
+  const store = sqlStore(() => Promise.reject(new Error("Connection refused")));
+  for (const step of [store.load("t"), store.list(), store.delete("t"), store.append("t", 0, [note("a")])]) {
+    await expect(step).rejects.toThrow("Connection refused");
+  }
+});
+
+test("knows a missing table from an error that a driver has wrapped", async () => {
+  const store = sqlStore(() => Promise.reject(new Error("Query failed", { cause: { code: "42P01" } })));
+  expect(await store.load("t")).toEqual([]);
+});
+
+test.each([
+  ["after the write, as a success", true],
+  ["before the write, as a failure", false],
+])("counts a connection that drops %s", async (_, written) => {
+  const query = sqlite();
+  await sqlStore(query).append("t", 0, [note("a")]);
+  const store = sqlStore((sql, params) => {
+    if (!sql.startsWith("INSERT")) return query(sql, params);
+    if (written) query(sql, params);
+    throw new Error("Connection reset");
+  });
+  const outcome = await store.append("t", 1, [note("b")]).catch((error) => error.message);
+  expect(outcome).toBe(written || "Connection reset");
+  expect(await store.load("t")).toHaveLength(written ? 2 : 1);
+});
+
+test("splits a large save into rows that a Durable Object takes, and notices when one is lost", async () => {
+  const query = sqlite();
+  const store = sqlStore(query);
+  await store.append("t", 0, [note("語".repeat(1_500_000))]);
+  const [{ bytes }] = query("SELECT MAX(LENGTH(CAST(body AS BLOB))) AS bytes FROM haltwise_log");
+  expect(bytes).toBeLessThan(2_000_000);
+  query("DELETE FROM haltwise_log WHERE part = 1");
+  await expect(store.load("t")).rejects.toThrow("damaged");
+});
+
+test("refuses an id or a save that is too large", async () => {
+  const store = sqlStore(sqlite());
+  await expect(store.load("a".repeat(2_501))).rejects.toThrow("id is too long");
+  await expect(store.append("t", 0, [note("a".repeat(50_000_000))])).rejects.toThrow(
+    "Pass large files by url",
+  );
+});
+
+test("explains a query function that gives the wrong thing", async () => {
+  expect(() => sqlStore({})).toThrow("takes a function");
+  await expect(sqlStore(() => ({ rows: [] })).load("t")).rejects.toThrow("result.rows");
+  await expect(sqlStore(() => [[0, "{}"]]).load("t")).rejects.toThrow("rows as objects");
+});
+
+test("reads, writes, lists and deletes through an index", async () => {
+  const query = sqlite();
+  await sqlStore(query).append("t", 0, [note("a")]);
+  const steps = [];
+  const store = sqlStore((sql, params) => {
+    steps.push(...query(`EXPLAIN QUERY PLAN ${sql}`, params).map(({ detail }) => detail));
+    return query(sql, params);
+  });
+  await Promise.all([
+    store.load("t", 1),
+    store.append("t", 1, [note("b")]),
+    store.list("t"),
+    store.delete("t"),
+  ]);
+  expect(steps.filter((step) => step.startsWith("SEARCH")).length).toBeGreaterThan(3);
+  expect(steps.filter((step) => /SCAN (haltwise_log|roots)|TEMP B-TREE/.test(step))).toEqual([]);
+});
