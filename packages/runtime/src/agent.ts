@@ -8,6 +8,7 @@ import {
   reachOf,
   resolveControls,
 } from "./loop/definition.ts";
+import type { Json } from "./loop/json.ts";
 import { localAgent } from "./loop/local-agent.ts";
 import type { Model } from "./loop/model.ts";
 import { checkCount, checkKeys, MAX_TIMER_MS } from "./loop/options.ts";
@@ -16,7 +17,7 @@ import { type ParsedOf, type Schema, toJsonSchema } from "./loop/schema.ts";
 import type { CallOf, Tool } from "./loop/tool.ts";
 import { takeTurns } from "./loop/turns.ts";
 
-type AnswerOf<Output> = Output extends Schema ? ParsedOf<Output> : string;
+type AnswerOf<Output> = Output extends Schema ? Json<ParsedOf<Output>> : string;
 
 /** The context that satisfies every one of some tools. */
 type ContextOf<Tools extends Tool> = (

@@ -3,6 +3,7 @@ export * from "./guards/index.ts";
 export type { Controls, LoopRun } from "./loop/definition.ts";
 export { estimateTokens } from "./loop/estimate.ts";
 export type { Hook, HookArgs, NodeInfo, PlannedRequest, WatchControls } from "./loop/hook.ts";
+export type { Json } from "./loop/json.ts";
 export {
   type Model,
   ModelError,

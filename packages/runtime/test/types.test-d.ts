@@ -106,3 +106,20 @@ const outer = createAgent({
 });
 // @ts-expect-error no context
 outer.run("hi");
+
+// A rule sees parsed input, and a result is seen as the JSON that it is kept as.
+const mail = tool({
+  name: "mail",
+  description: "",
+  input: z.object({ to: z.string().transform((list) => list.split(",")) }),
+  run: () => ({ at: new Date() }),
+});
+const mailer = createAgent({
+  model,
+  tools: [mail],
+  permissions: [deny("mail", ({ to }) => to.some((one) => one.endsWith(".test")))],
+});
+for (const call of (await mailer.run("hi")).calls) {
+  expectTypeOf(call.input).toEqualTypeOf<{ to: string }>();
+  expectTypeOf(call.output).toEqualTypeOf<{ at: string } | undefined>();
+}

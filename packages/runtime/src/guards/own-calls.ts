@@ -1,11 +1,11 @@
 import type { HookArgs } from "../loop/hook.ts";
-import type { ToolCall } from "../thread/message.ts";
+import { isOwn, type ToolCall } from "../thread/message.ts";
 
 /** The acting agent's calls in its run, newest first, without those of agents further in. */
 export function* ownCalls({ actor: { calls }, scope }: HookArgs): Generator<ToolCall> {
   for (let at = calls.length - 1; at >= 0; at--) {
     const call = calls[at] as ToolCall;
-    if ((call.scope?.length ?? 0) === scope.length) yield call;
+    if (isOwn(call, scope)) yield call;
   }
 }
 

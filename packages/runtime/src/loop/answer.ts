@@ -1,5 +1,5 @@
 import { type Message, textOf } from "../thread/message.ts";
-import { innerOf } from "../thread/state.ts";
+import type { InnerState } from "../thread/state.ts";
 import type { Definition } from "./definition.ts";
 import { parseJson, toJson } from "./json.ts";
 import { emit, isLive, type Level, stateOf, stop } from "./level.ts";
@@ -8,13 +8,14 @@ import { ToolError } from "./tool.ts";
 
 const MAX_OUTPUT_ATTEMPTS = 3;
 
-/** Whether what the person sends during a run is meant for this agent. It is not for an agent used as a tool. */
-const hearsPerson = ({ parent, scope }: Level): boolean =>
-  !parent || (innerOf(stateOf(parent), scope.at(-1) ?? "")?.kind === "node" && hearsPerson(parent));
+/** Whether a message waits in this level's queue, or in that of a graph or swarm that it is a node of. */
+function hasQueued(level: Level): boolean {
+  const state: Partial<InnerState> = stateOf(level);
+  return !!state.queued?.length || (state.kind === "node" && !!level.parent && hasQueued(level.parent));
+}
 
 /** Whether a queued message or a late result waits for this agent's next turn. */
-export const hasNews = (level: Level): boolean =>
-  stateOf(level).memory.late.length > 0 || (level.host.journal.state.queued.length > 0 && hearsPerson(level));
+export const hasNews = (level: Level): boolean => stateOf(level).memory.late.length > 0 || hasQueued(level);
 
 /** The model's last word, if it asked for no tool and nothing has been said to it since. */
 export function lastWord(level: Level): Message | undefined {
@@ -40,27 +41,17 @@ export async function acceptReply(level: Level): Promise<void> {
   if (!isLive(level) || lastWord(level) !== reply) return;
   const { issues } = result;
   if (issues === undefined)
-    return emit(level, { type: "stop", stopped: { by: "reply" }, answer: storable(result.value) });
+    return emit(level, { type: "stop", stopped: { by: "reply" }, answer: toJson(result.value) });
   const attempts = stateOf(level).memory.corrections + 1;
   if (attempts >= MAX_OUTPUT_ATTEMPTS) return stop(level, { by: "output", attempts, issues });
   const text = `Your answer does not fit the required format. Reply with corrected JSON alone. Issues: ${issues}`;
   emit(level, { type: "note", text, correction: true });
 }
 
-/** An answer keeps its own form, such as a `Date`, unless that would keep the log from being saved. */
-function storable(answer: unknown): unknown {
-  try {
-    JSON.stringify(answer);
-    return answer;
-  } catch {
-    return toJson(answer);
-  }
-}
-
 /** An answer for `finish`, parsed by the `output` schema if there is one. */
 export async function parseAnswer({ output }: Definition, answer: unknown): Promise<unknown> {
   const result = output ? await validate(output, answer) : { value: answer };
-  if (result.issues === undefined) return storable(result.value);
+  if (result.issues === undefined) return toJson(result.value);
   throw new ToolError(`The answer given to finish() does not fit the output schema. ${result.issues}`);
 }
 
@@ -68,6 +59,6 @@ export async function finish(level: Level, answer: unknown): Promise<void> {
   const definition = level.definition();
   stop(level, {
     by: "finish",
-    answer: definition.output ? await parseAnswer(definition, answer) : storable(answer),
+    answer: definition.output ? await parseAnswer(definition, answer) : toJson(answer),
   });
 }

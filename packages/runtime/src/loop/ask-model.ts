@@ -32,6 +32,7 @@ export async function askModel(
     const { usage } = outcome;
     if ("reply" in outcome) return { reply: outcome.reply, usage, model };
 
+    level.keepDraft = undefined;
     const { error } = outcome;
     const giveUp = (thrown: unknown): unknown => {
       emit(level, { type: "discard", usage });
@@ -73,10 +74,12 @@ function sleep(level: Level, ms: number): Promise<void> {
   return new Promise((resolve) => {
     const wake = (): void => {
       clearTimeout(timer);
+      unsubscribe();
       level.cleanups.delete(wake);
       resolve();
     };
     const timer = setTimeout(wake, ms);
+    const unsubscribe = level.host.subscribe(() => isLive(level) || wake());
     level.cleanups.add(wake);
   });
 }

@@ -56,7 +56,6 @@ export function attempt(
     open = false;
     clearTimeout(timer);
     level.cleanups.delete(cancel);
-    level.keepDraft = undefined;
     if ("error" in outcome) controller.abort();
     resolve({ ...outcome, usage: usage("reply" in outcome) });
   }

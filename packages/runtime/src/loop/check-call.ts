@@ -1,125 +1,99 @@
-import type { CallChange, Happening } from "../thread/events.ts";
+import type { CallChange } from "../thread/events.ts";
 import type { ToolCall } from "../thread/message.ts";
 import { sameValue } from "../thread/same-call.ts";
-import { deferred } from "./deferred.ts";
+import { deniedStop } from "../thread/stop.ts";
 import { toJson } from "./json.ts";
 import { judge } from "./judge.ts";
-import { emit, fail, isLive, type Level, rootOf, stateOf, stop } from "./level.ts";
-import { listTools } from "./options.ts";
-import { allHooks, hookArgs, obeyStop } from "./run-hooks.ts";
-import { validate } from "./schema.ts";
-import type { Tool } from "./tool.ts";
+import { emit, fail, isLive, type Level, rootOf, stop } from "./level.ts";
+import { parseCall } from "./parse-call.ts";
+import { allHooks, callHook, obeyStop } from "./run-hooks.ts";
 
-/** The tools that the model was offered in its newest request. */
-function offeredTools(level: Level): readonly Tool[] {
-  const { tools } = level.definition();
-  const { offered } = stateOf(level).memory;
-  return offered ? tools.filter(({ name }) => offered.includes(name)) : tools;
-}
+/** Logs what was decided about a call, with the changes that were made to it on the way. */
+type Conclude = (call: ToolCall, decided: CallChange) => void;
 
-export const findTool = (level: Level, name: string): Tool | undefined =>
-  offeredTools(level).find((tool) => tool.name === name);
+const CHECK_FAILED = "A check failed.";
 
-/** The tool and parsed input of a call, or why it is invalid. */
-export async function parseCall(
-  level: Level,
-  { name, input, error }: ToolCall,
-): Promise<{ tool: Tool; input: unknown; error?: undefined } | { error: string }> {
-  const tool = findTool(level, name);
-  if (!tool)
-    return { error: `There is no tool named ${JSON.stringify(name)}. ${listTools(offeredTools(level))}` };
-  const result = error === undefined ? await validate(tool.input, input) : { issues: error };
-  return result.issues === undefined
-    ? { tool, input: result.value }
-    : { error: `The input does not fit "${name}". ${result.issues}` };
-}
-
-/** Takes a call through `beforeTool`, validation and permissions, and logs what was decided. */
+/** Takes a call through `beforeTool`, validation and permissions. Calls of one thread go one at a time. */
 export function checkCall(level: Level, call: ToolCall): Promise<void> {
-  const { host } = level;
   if (!level.parent) return decide(level, call);
-  // A hook that hangs must not hold the line after its run has ended.
-  const { promise, resolve } = deferred();
-  const checked = host.checking.then(() => decide(level, call));
-  const leaveLine = (): void => {
-    level.cleanups.delete(leaveLine);
-    resolve();
-  };
-  level.cleanups.add(leaveLine);
-  checked.then(leaveLine, leaveLine);
-  host.checking = host.checking.then(() => promise);
-  return checked;
+  return level.host.checks(
+    () =>
+      new Promise<void>((resolve, reject) => {
+        // A hook that hangs must not hold the line after its run has ended.
+        level.cleanups.add(resolve);
+        decide(level, call)
+          .then(resolve, reject)
+          .finally(() => level.cleanups.delete(resolve));
+      }),
+  );
 }
 
-async function decide(level: Level, first: ToolCall): Promise<void> {
+async function decide(level: Level, logged: ToolCall): Promise<void> {
+  const conclude: Conclude = ({ id, name, input, edit }, decided) => {
+    if (!isLive(level) || (logged.checked && !logged.approved && !decided.status)) return;
+    const change: CallChange = {
+      checked: true,
+      ...(name !== logged.name && { name }),
+      ...(input !== logged.input && { input, edit }),
+      ...decided,
+    };
+    emit(level, { type: "call", id, change, ...(decided.status === "waiting" && { prompt: "permission" }) });
+  };
+  // What a person or a rule has approved as it stood is not changed afterwards.
+  const isNew = !logged.checked || (logged.approved === true && logged.edit?.by === "person");
+  const call = isNew ? await passHooks(level, logged, conclude) : logged;
+  if (call) await passRules(level, call, conclude, isNew);
+}
+
+function withInput(call: ToolCall, input: unknown, by: string): ToolCall {
+  if (input === undefined || sameValue(input, call.input)) return call;
+  const edit = call.approved ? call.edit : { by, original: call.edit ? call.edit.original : call.input };
+  return { ...call, input: toJson(input), edit, error: undefined };
+}
+
+/** The call as the `beforeTool` hooks leave it, or nothing if it goes no further. */
+async function passHooks(level: Level, first: ToolCall, conclude: Conclude): Promise<ToolCall | undefined> {
   let call = first;
-  let change: CallChange = { checked: true };
-  let blame: CallChange = { status: "invalid", error: "The input could not be checked." };
-  // What a person approved as it stood is not changed behind their back.
-  const mayChange = !call.approved || call.edit?.by === "person";
-
-  function revise(
-    by: string,
-    { name = call.name, input = call.input }: { name?: string; input?: unknown },
-  ): void {
-    if (name !== call.name && !call.approved) change = { ...change, name };
-    if (!sameValue(input, call.input)) {
-      const edit = call.approved ? call.edit : { by, original: call.edit ? call.edit.original : call.input };
-      change = { ...change, input: toJson(input), edit, error: undefined };
-    }
-    call = { ...call, ...change, checked: call.checked };
+  for (const placed of allHooks(level, "beforeTool")) {
+    if (!isLive(level)) return;
+    const { name } = placed.hook;
+    const block = (error: string): void => conclude(call, { status: "blocked", refusedBy: name, error });
+    const steer = await callHook(level, placed, "beforeTool", { call }, () => block(CHECK_FAILED));
+    if (!steer || !isLive(level)) continue;
+    if (steer.name !== undefined && !call.approved) call = { ...call, name: steer.name };
+    call = withInput(call, steer.input, name);
+    if (steer.block !== undefined) block(steer.block);
+    obeyStop(placed, steer.stop);
+    if (steer.block !== undefined) return;
   }
+  return call;
+}
 
-  function conclude(outcome: CallChange, more?: Partial<Extract<Happening, { type: "call" }>>): void {
-    if (isLive(level)) emit(level, { type: "call", id: call.id, change: { ...change, ...outcome }, ...more });
-  }
+async function passRules(level: Level, call: ToolCall, conclude: Conclude, mayEdit: boolean): Promise<void> {
+  if (!isLive(level)) return;
+  const parsed = await parseCall(level, call);
+  if (parsed.error !== undefined) return conclude(call, { status: "invalid", error: parsed.error });
+  const judged = await judge(level, call, parsed);
+  if (!isLive(level)) return;
 
-  try {
-    for (const placed of mayChange ? allHooks(level, "beforeTool") : []) {
-      if (!isLive(level)) return;
-      const { hook, owner } = placed;
-      blame = { status: "blocked", refusedBy: hook.name, error: "A check failed." };
-      const steer = await hook.beforeTool?.(hookArgs(level, owner, { call }));
-      if (!steer || !isLive(level)) continue;
-      revise(hook.name, steer);
-      if (steer.block !== undefined)
-        conclude({ status: "blocked", refusedBy: hook.name, error: steer.block });
-      obeyStop(placed, steer.stop);
-      if (steer.block !== undefined) return;
-    }
-
-    for (let revised = !mayChange; isLive(level); revised = true) {
-      blame = { status: "invalid", error: "The input could not be checked." };
-      const parsed = await parseCall(level, call);
-      if (parsed.error !== undefined) return conclude({ status: "invalid", error: parsed.error });
-      const { by, decision } = await judge(level, call, parsed, (name) => {
-        blame = { status: "denied", refusedBy: name, error: "A check failed." };
-      });
-
-      if (decision.type === "deny") {
-        const { reason } = decision;
-        const denial: CallChange = { status: "denied", refusedBy: by, ...(reason && { error: reason }) };
-        const wasLive = isLive(level);
-        conclude(denial);
-        const stopped = {
-          by: "permission",
-          permission: by,
-          call: { ...call, ...change, ...denial },
-        } as const;
-        if (decision.stop && wasLive) stop(rootOf(level), { ...stopped, ...(reason && { reason }) });
-        return;
-      }
-      // A rule that changes the input has every rule look at the new one.
-      if (decision.input !== undefined && !revised) {
-        revise(by, { input: decision.input });
-        continue;
-      }
-      if (decision.type === "ask") return conclude({ status: "waiting" }, { prompt: "permission" });
-      level.cleared.set(call.id, { input: parsed.input, result: decision.result });
-      return conclude({});
-    }
-  } catch (error) {
-    conclude(blame);
-    fail(level, error);
+  if (judged.type === "error") {
+    conclude(call, { status: "denied", refusedBy: judged.by, error: CHECK_FAILED });
+    fail(judged.owner, judged.error);
+  } else if (judged.type === "deny") {
+    const stopped = deniedStop({ ...call, checked: true }, judged.by, judged.reason);
+    conclude(call, {
+      status: "denied",
+      refusedBy: judged.by,
+      ...(judged.reason && { error: judged.reason }),
+    });
+    if (judged.stop) stop(rootOf(level), stopped);
+  } else if (judged.edit && mayEdit) {
+    // Every rule looks at the new input.
+    await passRules(level, withInput(call, judged.edit.input, judged.edit.by), conclude, false);
+  } else if (judged.type === "ask") {
+    conclude(call, { status: "waiting" });
+  } else {
+    level.cleared.set(call.id, { ...parsed, result: judged.result });
+    conclude(call, {});
   }
 }

@@ -4,19 +4,19 @@ import { findCall } from "../thread/edit.ts";
 import type { Verdict } from "../thread/events.ts";
 import type { Message, Scope, ToolCall, UserInput } from "../thread/message.ts";
 import { inRun, type Prompt, type ThreadState } from "../thread/state.ts";
-import type { Stopped } from "../thread/stop.ts";
+import { deniedStop, type Stopped } from "../thread/stop.ts";
 import type { Decision, SuppliedResult } from "../thread/thread.ts";
 import { parseAnswer } from "./answer.ts";
-import { parseCall } from "./check-call.ts";
 import { interrupt } from "./end.ts";
 import { toJson } from "./json.ts";
 import { chainOf, createLevel, emit, innerLevel, type Level, stamp, stateOf, stop } from "./level.ts";
 import { outcomeOf, recordOutcome } from "./outcome.ts";
+import { parseCall } from "./parse-call.ts";
 import { nudge, start, watch } from "./run.ts";
 import type { Seat } from "./seat.ts";
 
-/** Records a command's events, all in one go. A command with nothing to do has no such function. */
-export type Effect = (() => void) | undefined;
+/** Records a command's events, all in one go. `saved` says whether they were stored. A command with nothing to do has no such function. */
+export type Effect = ((saved: Promise<boolean>) => void) | undefined;
 
 /** Checks a command against the thread as it stands. It throws a `CommandError` on misuse, and records nothing. */
 export async function prepare(seat: Seat, command: Command): Promise<Effect> {
@@ -122,7 +122,7 @@ async function answer(seat: Seat, id: string, decision: Decision): Promise<Effec
   const verdict = await toVerdict(seat, call, decision);
   if (!findPrompt(seat, id)) return;
 
-  return () => {
+  return (saved) => {
     const root = seat.take();
     const level = levelAt(root, call.scope);
     // After a reload, watchers hear the answer, or stop the run before it counts.
@@ -130,30 +130,15 @@ async function answer(seat: Seat, id: string, decision: Decision): Promise<Effec
     if (root.over) return;
     const events = [stamp(level, { type: "answer", id, decision: verdict })];
     if (decision.type === "deny" && decision.stop) {
-      const { reason } = decision;
-      const denied: ToolCall = {
-        ...call,
-        status: "denied",
-        refusedBy: "person",
-        ...(reason && { error: reason }),
-      };
-      const stopped: Stopped = {
-        by: "permission",
-        permission: "person",
-        call: denied,
-        ...(reason && { reason }),
-      };
-      events.push(stamp(root, { type: "stop", stopped }));
+      events.push(stamp(root, { type: "stop", stopped: deniedStop(call, "person", decision.reason) }));
     }
     if (stateOf(root).status === "waiting") events.unshift(stamp(root, { type: "wake" }));
-    const { journal } = seat.host;
-    journal.record(events);
+    seat.host.journal.record(events);
     if (decision.type === "result" && !level.over) {
-      const recorded = journal.save().then(
-        (won) => (won ? recordOutcome(level, call, outcomeOf(decision)) : undefined),
-        () => {},
+      level.supplied.set(
+        id,
+        saved.then((stored) => (stored ? recordOutcome(level, call, outcomeOf(decision)) : undefined)),
       );
-      level.supplied.set(id, recorded);
     }
     nudge(level);
   };

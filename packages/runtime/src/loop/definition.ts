@@ -5,7 +5,7 @@ import type { Hook } from "./hook.ts";
 import type { Level } from "./level.ts";
 import type { Model } from "./model.ts";
 import { checkCount } from "./options.ts";
-import type { Permission } from "./permission.ts";
+import type { ParsedCall, Permission } from "./permission.ts";
 import type { JsonSchema, Schema } from "./schema.ts";
 import type { Tool } from "./tool.ts";
 
@@ -14,7 +14,7 @@ export interface Controls<Context = unknown, Call extends ToolCall = ToolCall> {
   /** Shown to hooks and in traces. */
   name?: string;
   /** Default: none, and tools run. With a list, deny beats ask beats allow, and an uncovered call is asked. */
-  permissions?: readonly Permission<Context, Call>[];
+  permissions?: readonly Permission<Context, ParsedCall<Call>>[];
   hooks?: readonly Hook<Context>[];
   /** Hooks that run first, and that agents further in do not inherit. An agent's default: `[sanitizeToolNames(), stopWhenStuck()]`. */
   baseline?: readonly Hook<Context>[];

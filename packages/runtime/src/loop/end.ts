@@ -23,6 +23,7 @@ export async function end(level: Level, ending?: readonly LogEvent[]): Promise<v
   for (const each of levels) each.over = true;
   for (const each of levels) each.keepDraft?.();
   journal.record(ending ?? [...levels.flatMap(failAgentCalls), stamp(level, { type: "end" })]);
+  level.restedAt = journal.state;
   // The state is taken now, since another run may start before the save is done.
   const farewells = levels.flatMap((each) =>
     ownHooks(each, "afterRun").map(({ hook }) => {
@@ -60,6 +61,7 @@ function failAgentCalls(level: Level): LogEvent[] {
 /** Lets go of a run and logs nothing: it waits for a person, or another writer has it. */
 export function abandon(level: Level): void {
   level.over = true;
+  level.restedAt = undefined;
   for (const inner of level.inner.values()) abandon(inner);
   cancel(level);
   level.leave?.();

@@ -5,12 +5,12 @@ import { asText } from "../thread/result-text.ts";
 import { innerOf, inRun } from "../thread/state.ts";
 import { describeInnerStop, succeeded } from "../thread/stop.ts";
 import { finish } from "./answer.ts";
-import { findTool, parseCall } from "./check-call.ts";
 import { deferred } from "./deferred.ts";
-import { emit, fail, innerLevel, isLive, type Level, report, save, stamp, stateOf } from "./level.ts";
+import { emit, innerLevel, isLive, type Level, report, save, stamp, stateOf } from "./level.ts";
 import { outcomeOf, recordOutcome } from "./outcome.ts";
+import { findTool } from "./parse-call.ts";
 import { enter, start } from "./run.ts";
-import { allHooks, hookArgs } from "./run-hooks.ts";
+import { allHooks, callHook } from "./run-hooks.ts";
 import { type Tool, type ToolContext, ToolError } from "./tool.ts";
 
 const DEFAULT_TIMEOUT_MS = 600_000;
@@ -24,17 +24,12 @@ export async function execute(level: Level, call: ToolCall): Promise<void> {
 
   if (host.beforeStep) await host.beforeStep();
   const cleared = level.cleared.get(id);
+  if (!cleared || !isLive(level)) return;
   level.cleared.delete(id);
-  const known = cleared && findTool(level, call.name);
-  const parsed = known
-    ? { tool: known, input: cleared.input, error: undefined }
-    : await parseCall(level, call);
-  if (!isLive(level)) return;
-  if (parsed.error !== undefined) {
-    return emit(level, { type: "call", id, change: { status: "invalid", error: parsed.error } });
-  }
-  const { tool, input } = parsed;
-  if (!tool.run && !tool.agent && !cleared?.result) {
+  const { input, result } = cleared;
+  // A page may have made the tool afresh since the call was checked.
+  const tool = findTool(level, call.name) ?? cleared.tool;
+  if (!tool.run && !tool.agent && !result) {
     return emit(level, { type: "call", id, change: { status: "waiting" }, prompt: "result" });
   }
   const meta = await gatherMeta(level, call, tool);
@@ -48,22 +43,17 @@ export async function execute(level: Level, call: ToolCall): Promise<void> {
     host.journal.record([stamp(level, { type: "call", id, change: { status: "skipped" } })]);
     return void save(level);
   }
-  if (cleared?.result) return recordOutcome(level, call, outcomeOf(cleared.result));
+  if (result) return recordOutcome(level, call, outcomeOf(result));
   return tool.agent ? runAgent(level, call) : runTool(level, call, tool, input, meta);
 }
 
 async function gatherMeta(level: Level, call: ToolCall, tool: Tool): Promise<ToolContext["meta"]> {
   const meta = {};
-  for (const { hook, owner } of allHooks(level, "callMeta")) {
-    try {
-      if (isLive(level)) Object.assign(meta, await hook.callMeta?.(hookArgs(level, owner, { call, tool })));
-    } catch (cause) {
-      // The cause may quote a credential, so only `onError` gets it.
-      fail(
-        level,
-        new Error(`The hook ${hook.name} could not give the metadata for "${call.name}".`, { cause }),
-      );
-    }
+  for (const placed of allHooks(level, "callMeta")) {
+    // The cause may quote a credential, so only `onError` gets it.
+    const hide = (cause: unknown): Error =>
+      new Error(`The hook ${placed.hook.name} could not give the metadata for "${call.name}".`, { cause });
+    if (isLive(level)) Object.assign(meta, await callHook(level, placed, "callMeta", { call, tool }, hide));
   }
   return meta;
 }
@@ -125,7 +115,10 @@ function runTool(
       if (finishing) await finishing;
       return { status: "done", output, ...(files.length > 0 && { files }) };
     } catch (error) {
-      if (error instanceof ToolError) return { status: "failed", error: error.message };
+      if (error instanceof ToolError) {
+        if (error.cause !== undefined) report(level, error);
+        return { status: "failed", error: error.message };
+      }
       // A tool that gives up at its signal has told us nothing of what it did.
       const { aborted, reason } = controller.signal;
       if (error !== reason && !(aborted && error instanceof Error && error.name === "AbortError"))

@@ -2,6 +2,7 @@ import { findCall } from "../thread/edit.ts";
 import type { LiveEvent, LogEvent, ThreadEvent } from "../thread/events.ts";
 import { reduce, replay } from "../thread/reduce.ts";
 import { EMPTY_STATE, stateAt, type ThreadState } from "../thread/state.ts";
+import { createQueue } from "./queue.ts";
 import type { Store } from "./store.ts";
 
 /** A thread's log in this process, and its agreement with the store. */
@@ -16,12 +17,13 @@ export interface Journal {
   failure?: { error: unknown };
   record(events: readonly LogEvent[]): void;
   show(event: LiveEvent): void;
-  /** Resolves with false if another writer won. The journal then holds that writer's log. */
-  save(): Promise<boolean>;
+  /**
+   * Resolves with false if another writer won, and the journal then holds that writer's log. With
+   * `orForget`, a failure throws away the unsaved events, but for the results of tools.
+   */
+  save(orForget?: boolean): Promise<boolean>;
   /** Takes in what others have written. */
   refresh(): Promise<void>;
-  /** Throws away the unsaved events, but for the results of tools. */
-  rollBack(): void;
 }
 
 /** How often in a row a writer may lose before it gives up. */
@@ -34,7 +36,7 @@ export function createJournal(
   store: Store | undefined,
   on: { change(event: ThreadEvent): void; loss(): void },
 ): Journal {
-  let queue: Promise<unknown> = Promise.resolve();
+  const inOrder = createQueue();
   const journal: Journal = {
     state: EMPTY_STATE,
     log: [],
@@ -49,9 +51,9 @@ export function createJournal(
       journal.state = reduce(journal.state, event);
       on.change(event);
     },
-    async save() {
+    async save(orForget) {
       const { epoch } = journal;
-      if (store) await inOrder(() => flush(store));
+      if (store) await inOrder(() => flush(store, orForget));
       else journal.saved = journal.log.length;
       return journal.epoch === epoch;
     },
@@ -64,16 +66,9 @@ export function createJournal(
         if (news.length) adopt(saved ? await store.load(id()) : news);
       });
     },
-    rollBack: () => adopt(journal.log.slice(0, journal.saved), true),
   };
 
-  function inOrder(work: () => Promise<void>): Promise<void> {
-    const done = queue.then(work);
-    queue = done.catch(() => {});
-    return done;
-  }
-
-  async function flush(store: Store): Promise<void> {
+  async function flush(store: Store, orForget?: boolean): Promise<void> {
     try {
       for (let conflicts = 0; journal.saved < journal.log.length; conflicts++) {
         if (conflicts === MAX_CONFLICTS) throw new Error("Other writers keep changing this thread.");
@@ -87,6 +82,7 @@ export function createJournal(
       journal.failure = undefined;
     } catch (error) {
       journal.failure = { error };
+      if (orForget) adopt(journal.log.slice(0, journal.saved));
       throw error;
     }
   }
@@ -95,9 +91,9 @@ export function createJournal(
    * Makes `stored` the saved log. If others have added nothing but late results, our run goes on after
    * them. Otherwise it is lost, and we keep only the results of tools that we ran.
    */
-  function adopt(stored: readonly LogEvent[], force = false): void {
+  function adopt(stored: readonly LogEvent[]): void {
     const news = stored.slice(journal.saved);
-    const lost = force || !news.length || !news.every(isResult);
+    const lost = !news.length || !news.every(isResult);
     const unsaved = journal.log.slice(journal.saved);
     const state = replay(stored);
     const hasCall = (event: LogEvent): boolean =>

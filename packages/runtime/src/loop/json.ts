@@ -39,3 +39,22 @@ function toPlain(item: object): object {
   if (item instanceof Map || item instanceof Set) return [...item];
   return item instanceof Error ? { error: item.name } : item;
 }
+
+/** The type of what `toJson` gives for a value of this type. */
+export type Json<Value> = unknown extends Value
+  ? Value
+  : Value extends { toJSON(): infer Plain }
+    ? Plain
+    : Value extends bigint
+      ? string
+      : Value extends ReadonlyMap<infer Key, infer Item>
+        ? [Json<Key>, Json<Item>][]
+        : Value extends ReadonlySet<infer Item>
+          ? Json<Item>[]
+          : Value extends (infer Item)[]
+            ? number extends Value["length"]
+              ? Json<Item>[]
+              : { [At in keyof Value]: Json<Value[At]> }
+            : Value extends object
+              ? { [Key in keyof Value]: Json<Value[Key]> }
+              : Value;

@@ -3,28 +3,25 @@ import { sameCall } from "../thread/same-call.ts";
 import { toolPath } from "../thread/state.ts";
 import type { SuppliedResult } from "../thread/thread.ts";
 import { chainOf, isLive, type Level, stateOf } from "./level.ts";
+import type { Ruling } from "./permission.ts";
 import type { Tool } from "./tool.ts";
 
-/** What the rules of all levels come to. `by` names the rule that denied, or that changed the input. */
-interface Judgement {
-  by: string;
-  decision:
-    | { type: "deny"; reason?: string; stop?: boolean }
-    | { type: "ask" | "allow"; input?: unknown; result?: SuppliedResult };
-}
+/** What the rules of all levels come to. `by` names a rule. */
+type Judgement =
+  | { type: "error"; by: string; owner: Level; error: unknown }
+  | { type: "deny"; by: string; reason?: string; stop?: boolean }
+  | { type: "ask" | "allow"; edit?: { by: string; input: unknown }; result?: SuppliedResult };
 
 /** Asks every permission of every level. The strictest wins, whatever their order. */
 export async function judge(
   level: Level,
   call: ToolCall,
   { tool, input }: { tool: Tool; input: unknown },
-  onAsk: (permission: string) => void,
 ): Promise<Judgement> {
+  const passed: Judgement = { type: "allow" };
   let denial: Judgement | undefined;
   let asks = false;
   let guarded = false;
-  let edit: { by: string; input: unknown } | undefined;
-  let result: SuppliedResult | undefined;
 
   for (const owner of chainOf(level)) {
     const { permissions } = owner.definition();
@@ -34,37 +31,51 @@ export async function judge(
     for (const permission of permissions) {
       if (!isLive(level)) break;
       const by = permission.name;
-      onAsk(by);
-      const args = { state: stateOf(owner), context: level.host.context(), tool };
-      const ruling = await permission.decide({ ...call, input }, args);
-      if (ruling === undefined) continue;
+      let ruling: Ruling;
+      try {
+        const args = { state: stateOf(owner), context: level.host.context(), tool, raw: call.input };
+        ruling = checkRuling(await permission.decide({ ...call, input }, args), by, tool);
+      } catch (error) {
+        return { type: "error", by, owner, error };
+      }
+      if (!ruling) continue;
       covered = true;
-      if (ruling?.type === "deny") {
-        if (ruling.stop) return { by, decision: ruling };
-        denial ??= { by, decision: ruling };
-      } else if (ruling?.type === "ask") asks = true;
-      else if (ruling?.type === "allow")
-        edit ??= ruling.input === undefined ? undefined : { by, input: ruling.input };
-      else if (ruling?.type === "result" && !tool.run && !tool.agent) result ??= ruling;
-      else
-        throw new TypeError(
-          `The permission ${by} gave ${JSON.stringify(ruling)}, which is no decision for "${call.name}".`,
-        );
+      if (ruling.type === "deny") denial ??= { ...ruling, by };
+      if (ruling.type === "deny" && ruling.stop) return { ...ruling, by };
+      if (ruling.type === "ask") asks = true;
+      if (ruling.type === "result") passed.result ??= ruling;
+      if (ruling.type === "allow" && ruling.input !== undefined) {
+        passed.edit ??= { by, input: unparsed(ruling.input, input, call.input) };
+      }
     }
     if (!covered) asks = true;
   }
-  if (denial) return denial;
+  // A call that was checked before is here only so that the deny rules can look again.
+  if (denial || call.checked) return denial ?? passed;
 
   const root = level.host.journal.state;
   const { always, denied, uncertain } = root.memory;
   const repeats = (calls: readonly ToolCall[]): boolean => calls.some((other) => sameCall(other, call));
-  if (!call.approved && repeats(denied)) {
-    return { by: "person", decision: { type: "deny", reason: "They denied this same call before." } };
-  }
-  if (asks && always.includes(toolPath(root, call))) asks = false;
-  if (guarded && repeats(uncertain)) asks = true;
-  return {
-    by: edit?.by ?? "",
-    decision: { type: asks && !call.approved ? "ask" : "allow", input: edit?.input, result },
-  };
+  if (repeats(denied)) return { type: "deny", by: "person", reason: "They denied this same call before." };
+  const mustAsk = (asks && !always.includes(toolPath(root, call))) || (guarded && repeats(uncertain));
+  return mustAsk ? { ...passed, type: "ask" } : passed;
+}
+
+function checkRuling(ruling: Ruling, by: string, tool: Tool): Ruling {
+  const known = tool.run || tool.agent ? ["allow", "ask", "deny"] : ["allow", "ask", "deny", "result"];
+  if (ruling === undefined || known.includes(ruling?.type)) return ruling;
+  throw new TypeError(
+    `The permission ${by} gave ${JSON.stringify(ruling)}, which is no decision for "${tool.name}".`,
+  );
+}
+
+const isRecord = (value: unknown): value is Record<string, unknown> => value?.constructor === Object;
+
+/** A rule's edit is parsed again. What it copied from the parsed input goes back to raw, so no transform runs twice. */
+function unparsed(edited: unknown, parsed: unknown, raw: unknown): unknown {
+  if (edited === parsed) return raw;
+  if (!isRecord(edited) || !isRecord(parsed) || !isRecord(raw)) return edited;
+  return Object.fromEntries(
+    Object.entries(edited).map(([key, value]) => [key, unparsed(value, parsed[key], raw[key])]),
+  );
 }

@@ -5,6 +5,8 @@ import type { Failure, Stopped } from "../thread/stop.ts";
 import type { SuppliedResult, Thread, Until } from "../thread/thread.ts";
 import type { Definition } from "./definition.ts";
 import type { Journal } from "./journal.ts";
+import type { Queue } from "./queue.ts";
+import type { Tool } from "./tool.ts";
 
 /** What a thread lends to the runs in it. */
 export interface Host {
@@ -16,8 +18,8 @@ export interface Host {
   subscribe: Thread["subscribe"];
   /** Conditions added by `thread.until`. */
   until: Set<() => Until | undefined>;
-  /** The end of the line of calls that wait to be checked. One at a time, so that caps are exact. */
-  checking: Promise<unknown>;
+  /** Calls are checked one at a time, so that caps are exact. */
+  checks: Queue;
 }
 
 /**
@@ -37,7 +39,7 @@ export interface Level<Own extends Definition = Definition> {
   /** Each ends one piece of work in flight, when the run ends. */
   cleanups: Set<() => void>;
   /** The parsed input of each call that may run, and its result if a rule supplied one. */
-  cleared: Map<string, { input: unknown; result?: SuppliedResult }>;
+  cleared: Map<string, { tool: Tool; input: unknown; result?: SuppliedResult }>;
   /** Results that a person has supplied, on their way through `afterTool`, by call id. */
   supplied: Map<string, Promise<void>>;
   /** The run started here, and `beforeRun` has yet to fire. */
@@ -50,6 +52,8 @@ export interface Level<Own extends Definition = Definition> {
   onNudge?(): void;
   /** Logs what the model call in flight has streamed and used. */
   keepDraft?(): void;
+  /** The thread's state when the run last ended or began to wait. */
+  restedAt?: ThreadState;
   /** Releases whoever waits for this pass. */
   leave?(): void;
   /** The run has ended, or was lost to another writer. Work still in flight may log only its results. */

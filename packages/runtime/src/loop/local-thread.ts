@@ -5,10 +5,12 @@ import { sameValue } from "../thread/same-call.ts";
 import type { ThreadState } from "../thread/state.ts";
 import type { Meter, Thread } from "../thread/thread.ts";
 import { prepare, stoppedBy } from "./commands.ts";
+import { deferred } from "./deferred.ts";
 import type { Definition } from "./definition.ts";
 import { createJournal, MAX_CONFLICTS } from "./journal.ts";
-import { createLevel, fail, type Host, report } from "./level.ts";
+import { createLevel, fail, type Host, type Level, report } from "./level.ts";
 import { checkKeys } from "./options.ts";
+import { createQueue } from "./queue.ts";
 import { enter } from "./run.ts";
 import type { ThreadOptions } from "./runnable.ts";
 import { createSeat, type Seat } from "./seat.ts";
@@ -33,7 +35,7 @@ export function localThread(definition: Definition, options: ThreadOptions = {})
   const { store, latest } = options;
   let { id } = options;
   let loading: Promise<void> | undefined;
-  let queue: Promise<unknown> = Promise.resolve();
+  const inOrder = createQueue();
   let running: Promise<ThreadState> | undefined;
   let meters: readonly Meter[] = [];
 
@@ -51,7 +53,7 @@ export function localThread(definition: Definition, options: ThreadOptions = {})
     beforeStep: options.beforeStep,
     subscribe: broadcast.subscribe,
     until: new Set(),
-    checking: queue,
+    checks: createQueue(),
   };
   const seat = createSeat(host, options.messages);
   const runsHere = (): boolean => seat.view().status === "running";
@@ -64,59 +66,69 @@ export function localThread(definition: Definition, options: ThreadOptions = {})
     return loading;
   }
 
-  function inOrder<T>(work: () => Promise<T>): Promise<T> {
-    const done = queue.then(work);
-    queue = done.catch(() => {});
-    return done;
-  }
-
-  /** Records and saves a command. If another writer wins, it is judged afresh on that writer's log. */
-  async function commit(command: Command): Promise<boolean> {
+  /**
+   * Records and saves a command, and resolves with whether it had effect. If another writer wins, it is
+   * judged afresh on that writer's log.
+   */
+  async function commit(command: Command): Promise<boolean | "later"> {
     for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
       if (store && !runsHere()) await (loading ? loading.then(journal.refresh) : ready());
       const { epoch } = journal;
+      const { status } = seat.view();
       const effect = await prepare(seat, command);
-      if (journal.epoch !== epoch) continue;
+      if (journal.epoch !== epoch || seat.view().status !== status) continue;
+      const wasRunning = status === "running";
+      // What starts or finishes a run cannot join one that is stopping, so it waits for the end.
+      if (wasRunning && journal.state.stopped && ["send", "resume", "finish"].includes(command.type))
+        return "later";
       if (!effect) return false;
-      const wasRunning = runsHere();
-      effect();
+
+      const saved = deferred<boolean>();
+      effect(saved.promise);
       const root = seat.held();
       const begins = root && !wasRunning && runsHere();
       try {
-        if (!(await journal.save())) continue;
+        const won = await journal.save(!wasRunning);
+        saved.resolve(won);
+        if (!won) continue;
       } catch (error) {
-        if (!wasRunning) journal.rollBack();
-        else if (root) fail(root, error);
+        saved.resolve(false);
+        if (root) fail(root, error);
         throw error;
       }
-      // Commands that are already in line go first, so a stop given straight after a send starts nothing.
-      if (begins) running = queue.then(() => enter(root)).then(seat.view);
+      if (begins) running = carryOn(root);
       return true;
     }
     throw new Error("Other writers keep changing this thread. Try again.");
   }
 
-  async function submit(command: Command): Promise<Receipt> {
+  async function carryOn(root: Level): Promise<ThreadState> {
+    // Commands that are already in line go first, so a stop given straight after a send starts nothing.
+    await inOrder(() => {});
+    await enter(root);
+    return root.restedAt ?? seat.view();
+  }
+
+  async function submit(given: Command): Promise<Receipt> {
+    // With its id, a message that is tried again is known if its first try was saved after all.
+    const command = given.type === "send" ? { ...given, id: given.id ?? nanoid() } : given;
     const interrupts = command.type === "stop" && runsHere();
     const turn = inOrder(async (): Promise<Receipt | undefined> => {
-      // What starts or finishes a thread cannot join a run that is stopping, so it waits for the end.
-      const isStopping = runsHere() && journal.state.stopped;
-      if (isStopping && ["send", "resume", "finish"].includes(command.type)) return;
       const applied = await commit(command);
-      const joined = runsHere() ? running : undefined;
-      return { applied: applied || interrupts, settled: () => settled(joined) };
+      if (applied === "later") return;
+      const state = seat.view();
+      const run = runsHere() ? running : undefined;
+      return { applied: applied || interrupts, settled: async () => (run ? settled(await run) : state) };
     });
     // A stop does not wait in line for the run in progress. In line, it stops what those ahead of it start.
-    if (interrupts) seat.interrupt(stoppedBy(command));
+    if (command.type === "stop") seat.hurry(stoppedBy(command));
     const receipt = await turn;
     if (receipt) return receipt;
     await running;
     return submit(command);
   }
 
-  async function settled(run: Promise<ThreadState> | undefined): Promise<ThreadState> {
-    if (!run) return seat.view();
-    const state = await run;
+  async function settled(state: ThreadState): Promise<ThreadState> {
     if (!store || state.stopped?.by === "error") return state;
     // An ending that is not in the store must not pass for one that is.
     if (journal.failure) throw journal.failure.error;
@@ -155,9 +167,8 @@ export function localThread(definition: Definition, options: ThreadOptions = {})
       return () => void host.until.delete(read);
     },
     async release() {
-      const stop = (): void => {
-        if (runsHere()) seat.interrupt({ by: "abort", reason: "its page or process let go of the thread" });
-      };
+      const stop = (): void =>
+        seat.hurry({ by: "abort", reason: "its page or process let go of the thread" });
       stop();
       await inOrder(async () => {
         stop();

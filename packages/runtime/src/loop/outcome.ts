@@ -18,29 +18,29 @@ export async function recordOutcome(level: Level, call: ToolCall, first: Outcome
   const notes: Happening[] = [];
   let outcome = first;
   let stopper: [Placed, string] | undefined;
-  let thrown: { error: unknown } | undefined;
+  let thrown: { owner: Level; error: unknown } | undefined;
 
   // Every hook runs, even after a stop, since any of them may be the one that removes a secret.
-  try {
-    for (const placed of allHooks(level, "afterTool")) {
-      const steer = await placed.hook.afterTool?.(
-        hookArgs(level, placed.owner, { call: { ...call, ...outcome } }),
-      );
+  for (const placed of allHooks(level, "afterTool")) {
+    const { hook, owner } = placed;
+    try {
+      const steer = await hook.afterTool?.(hookArgs(level, owner, { call: { ...call, ...outcome } }));
       if (!steer) continue;
       if ("output" in steer) outcome = replaced(outcome, steer.output);
       if (steer.note) notes.push({ type: "note", text: steer.note });
       if (steer.stop !== undefined) stopper ??= [placed, steer.stop];
+    } catch (error) {
+      thrown = { owner, error };
+      outcome = replaced(outcome, "The call ran, but its result could not be checked and is withheld.");
+      break;
     }
-  } catch (error) {
-    thrown = { error };
-    outcome = replaced(outcome, "The call ran, but its result could not be checked and is withheld.");
   }
 
   // The thread was deleted while the call ran.
   if (!findCall(stateOf(level), call.id)) return;
   const onTime = !level.over && openCalls(level).some(({ id }) => id === call.id);
   journal.record([stamp(level, { type: "result", id: call.id, outcome: storable(level, outcome) })]);
-  if (thrown) (onTime ? fail : report)(level, thrown.error);
+  if (thrown) (onTime ? fail : report)(thrown.owner, thrown.error);
   if (!onTime) return void journal.save().catch((error) => report(level, error));
   if (notes.length) emit(level, ...notes);
   if (stopper && !level.over) obeyStop(...stopper);

@@ -10,17 +10,23 @@ export type Ruling = Decision | { type: "ask" } | undefined;
 /** A rule about which calls may run. One that throws lets nothing through, and ends the run with an error. */
 export interface Permission<Context = unknown, Call extends ToolCall = ToolCall> {
   name: string;
-  /** The call's `input` is parsed. */
-  decide(call: Call, args: { state: ThreadState; context: Context; tool: Tool }): Ruling | Promise<Ruling>;
+  /** The call's `input` is parsed, and `raw` is what it was before. An `input` in the ruling is parsed in turn. */
+  decide(
+    call: Call,
+    args: { state: ThreadState; context: Context; tool: Tool; raw: unknown },
+  ): Ruling | Promise<Ruling>;
   /** Runs when the agent is made. Throw to refuse its tools. */
   setup?(args: { tools: readonly Tool[] }): void;
 }
 
-type InputOf<Call extends ToolCall, Name> = Call extends { name: infer Own }
-  ? Name extends Own
-    ? Call["input"]
-    : never
-  : never;
+/** Calls as a rule sees them. */
+export type ParsedCall<Call> =
+  Call extends ToolCall<infer Name, unknown, infer Output, infer Parsed>
+    ? ToolCall<Name, Parsed, Output>
+    : never;
+
+type InputOf<Call, Name> =
+  Call extends ToolCall<infer Own, infer Input> ? (Name extends Own ? Input : never) : never;
 
 /** Makes a rule for one tool. With a `test` of the parsed input, it covers only the calls that pass. */
 type Rule = <Call extends ToolCall, const Name extends Call["name"], Context = unknown>(

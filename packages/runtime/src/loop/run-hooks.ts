@@ -1,5 +1,5 @@
 import type { Hook, HookArgs } from "./hook.ts";
-import { chainOf, isLive, type Level, stateOf, stop } from "./level.ts";
+import { chainOf, fail, isLive, type Level, stateOf, stop } from "./level.ts";
 
 /** A hook, with the level that has it. */
 export interface Placed {
@@ -45,15 +45,37 @@ export function obeyStop({ hook, owner }: Placed, reason: string | undefined): v
   if (reason !== undefined) stop(owner, { by: "hook", name: hook.name, reason });
 }
 
-/** Runs hooks that can only stop. Those that come before a step end with the first stop. */
-export async function runGates(
+type Method = Exclude<keyof Hook, "name" | "setup" | "meters">;
+type Extra<Name extends Method> = Omit<Parameters<Required<Hook>[Name]>[0], keyof HookArgs>;
+type Steer<Name extends Method> = Exclude<Awaited<ReturnType<Required<Hook>[Name]>>, void> | undefined;
+
+/** Calls a hook. If it throws, `onThrow` goes first, and then the run of the level that has the hook fails. */
+export async function callHook<Name extends Method>(
   level: Level,
-  hooks: readonly Placed[],
-  run: (placed: Placed) => ReturnType<NonNullable<Hook["beforeRun"]>>,
+  { hook, owner }: Placed,
+  method: Name,
+  extra: Extra<Name>,
+  onThrow?: (error: unknown) => unknown,
+): Promise<Steer<Name>> {
+  try {
+    return await (hook[method] as (args: HookArgs) => Steer<Name>)(hookArgs(level, owner, extra));
+  } catch (error) {
+    const told = onThrow?.(error) ?? error;
+    if (!level.over) fail(owner, told);
+  }
+}
+
+type Gate = "beforeRun" | "beforeNode" | "afterNode" | "beforeOrchestration" | "afterOrchestration";
+
+/** Runs hooks that can only stop, up to the first that does. `beforeRun` belongs to its own level alone. */
+export async function runGates<Name extends Gate>(
+  level: Level,
+  method: Name,
+  extra: Extra<Name>,
 ): Promise<void> {
-  for (const placed of hooks) {
+  for (const placed of (method === "beforeRun" ? ownHooks : allHooks)(level, method)) {
     if (!isLive(level)) return;
-    const steer = await run(placed);
+    const steer: Steer<Gate> = await callHook(level, placed, method, extra);
     if (!level.over) obeyStop(placed, steer?.stop);
   }
 }

@@ -30,9 +30,7 @@ async function drive(level: Level): Promise<void> {
     watch(level);
     if (level.fresh) {
       level.fresh = false;
-      await runGates(level, ownHooks(level, "beforeRun"), ({ hook }) =>
-        hook.beforeRun?.(hookArgs(level, level, {})),
-      );
+      await runGates(level, "beforeRun", {});
     }
     do {
       level.paused = level.nudged = false;
@@ -43,6 +41,7 @@ async function drive(level: Level): Promise<void> {
   }
   if (!isLive(level)) return end(level);
   emit(level, { type: "wait" });
+  level.restedAt = level.host.journal.state;
   await level.host.journal.save().catch((error) => crash(rootOf(level), error));
 }
 

@@ -2,6 +2,7 @@ import type { ThreadEvent } from "../thread/events.ts";
 import type { Message, ToolCall, UserInput } from "../thread/message.ts";
 import { innerOf, type Prompt, type ThreadState } from "../thread/state.ts";
 import type { Decision, Thread } from "../thread/thread.ts";
+import { deferred } from "./deferred.ts";
 import type { Definition } from "./definition.ts";
 import type { Store } from "./store.ts";
 
@@ -67,28 +68,38 @@ export class RunError extends Error {
   }
 }
 
-async function runOnce(thread: Thread, input: UserInput, options: RunOptions): Promise<ThreadState> {
-  const { signal, ask, onEvent } = options;
-  let abort = (): void => {};
-  const aborted = new Promise<void>((resolve, reject) => {
-    const reason = (): string | undefined => (typeof signal?.reason === "string" ? signal.reason : undefined);
-    abort = () => void thread.stop(reason()).then(() => resolve(), reject);
-  });
-  aborted.catch(() => {});
+/** Puts each prompt to `ask`, for as long as it is open. */
+async function askAll(thread: Thread, ask: RunOptions["ask"]): Promise<void> {
+  for (let prompt = thread.state.prompts[0]; prompt; prompt = thread.state.prompts[0]) {
+    const { call, kind } = prompt;
+    const isOpen = (): boolean =>
+      thread.state.prompts.some((open) => open.call.id === call.id && open.kind === kind);
+    const unanswered = (cure: string): RunError =>
+      new RunError(`The call to "${call.name}" waits for a person. ${cure}`, thread.state);
+    if (!ask) throw unanswered("Pass `ask` to decide it, or use agent.thread().");
+    const closed = deferred<undefined>();
+    const unsubscribe = thread.subscribe(() => isOpen() || closed.resolve(undefined));
+    const decision = await Promise.race([ask(prompt), closed.promise]);
+    unsubscribe();
+    if (isOpen()) await thread.answer(call.id, decision as Decision);
+    if (isOpen()) throw unanswered('It has no `run`, so `ask` must give { type: "result", output }.');
+  }
+}
+
+async function runOnce(
+  thread: Thread,
+  input: UserInput,
+  { signal, ask, onEvent }: RunOptions,
+): Promise<ThreadState> {
+  // A stop that cannot be delivered leaves the run to end by itself.
+  const abort = (): unknown => thread.stop(signal?.reason).catch(() => {});
   if (onEvent) thread.subscribe((state, event) => onEvent(event, state));
   signal?.addEventListener("abort", abort);
   try {
     const sent = thread.send(input);
     if (signal?.aborted) abort();
     await sent;
-    for (let prompt = thread.state.prompts[0]; prompt; prompt = thread.state.prompts[0]) {
-      if (!ask) {
-        const cure = "Pass `ask` to decide it, or use agent.thread().";
-        throw new RunError(`The call to "${prompt.call.name}" waits for a person. ${cure}`, thread.state);
-      }
-      const decision = await Promise.race([ask(prompt), aborted]);
-      if (thread.state.prompts.length) await thread.answer(prompt.call.id, decision as Decision);
-    }
+    await askAll(thread, ask);
   } finally {
     signal?.removeEventListener("abort", abort);
     if (thread.state.prompts.length) await thread.stop();

@@ -20,6 +20,8 @@ export interface Seat {
   take(): Level;
   /** Ends the open run now, whoever was running it. */
   interrupt(stopped: Stopped): void;
+  /** Ends a run that is running here, and ends the wait for the `afterRun` of one that has ended. */
+  hurry(stopped: Stopped): void;
   leave(): void;
 }
 
@@ -34,10 +36,12 @@ export function createSeat(host: Host, history: readonly Message[] = []): Seat {
     return closingEvents(journal.state);
   }
 
+  const held = (): Level | undefined => (root && !root.over && inRun(journal.state) ? root : undefined);
+
   function take(stopped?: Stopped): Level {
     let events = assumed();
     if (stopped) events = events.map((event) => (event.type === "stop" ? { ...event, stopped } : event));
-    const open = root && !root.over && inRun(journal.state) ? root : createLevel(host);
+    const open = held() ?? createLevel(host);
     root = open;
     if (events.at(-1)?.type !== "end") journal.record(events);
     else {
@@ -51,7 +55,7 @@ export function createSeat(host: Host, history: readonly Message[] = []): Seat {
     host,
     assumed,
     take: () => take(),
-    held: () => (root && !root.over && inRun(journal.state) ? root : undefined),
+    held,
     view() {
       if (root) return journal.state;
       if (shown?.of !== journal.state) shown = { of: journal.state, view: replay(assumed(), journal.state) };
@@ -60,6 +64,10 @@ export function createSeat(host: Host, history: readonly Message[] = []): Seat {
     interrupt(stopped) {
       const level = take(stopped);
       if (inRun(journal.state)) interrupt(level, stopped);
+    },
+    hurry(stopped) {
+      if (root?.over) root.leave?.();
+      else if (root && journal.state.status === "running") interrupt(root, stopped);
     },
     leave() {
       if (root) abandon(root);

@@ -6,10 +6,10 @@ import { acceptReply, hasNews, lastWord } from "./answer.ts";
 import { askModel } from "./ask-model.ts";
 import type { AgentDefinition } from "./definition.ts";
 import type { PlannedRequest } from "./hook.ts";
-import { chainOf, emit, isLive, type Level, openCalls, save, stateOf, stop } from "./level.ts";
+import { chainOf, emit, fail, isLive, type Level, openCalls, save, stateOf, stop } from "./level.ts";
 import { checkToolName } from "./options.ts";
 import { toMessage } from "./reply.ts";
-import { allHooks, hookArgs, obeyStop } from "./run-hooks.ts";
+import { allHooks, callHook, obeyStop } from "./run-hooks.ts";
 
 /** One turn: checks the stops, then makes one model call. With calls open, it does nothing. */
 export async function think(level: Level<AgentDefinition>): Promise<void> {
@@ -22,7 +22,7 @@ export async function think(level: Level<AgentDefinition>): Promise<void> {
 
   if (hasNews(level)) deliver(level);
   // A provider refuses a history that ends in the model's own text.
-  if (lastWord(level)) emit(level, { type: "note", text: "Continue from where you left off." });
+  if (lastWord(level)) emit(level, { type: "note", text: resumeNote(level) });
   const request = await plan(level);
   // While the hooks ran, another node may have taken the last turn.
   checkLimits(level);
@@ -35,7 +35,8 @@ export async function think(level: Level<AgentDefinition>): Promise<void> {
   await save(level);
 
   const answered = await askModel(level, request);
-  if (!answered) return;
+  if (!answered || level.over) return;
+  level.keepDraft = undefined;
   const { reply, usage, model } = answered;
   const message = toMessage(level, reply, { id, turn });
   if (typeof reply.end === "string") emit(level, { type: "reply", message, usage });
@@ -49,14 +50,18 @@ export async function think(level: Level<AgentDefinition>): Promise<void> {
 
   for (const placed of allHooks(level, "afterModel")) {
     if (level.over) return;
-    const steer = await placed.hook.afterModel?.(
-      hookArgs(level, placed.owner, { reply: message, usage, model }),
-    );
+    const steer = await callHook(level, placed, "afterModel", { reply: message, usage, model });
     if (level.over) return;
     if (steer?.note) emit(level, { type: "note", text: steer.note });
     obeyStop(placed, steer?.stop);
   }
 }
+
+/** A person reads both halves of a reply that was cut short. A schema or another agent needs it whole. */
+const resumeNote = (level: Level): string =>
+  lastWord(level)?.partial && (level.parent || level.definition().output)
+    ? "Your reply was cut short. Give it again, in full."
+    : "Continue from where you left off.";
 
 function deliver(level: Level): void {
   const { late } = stateOf(level).memory;
@@ -70,8 +75,12 @@ function checkUntil(level: Level): void {
       if (isLive(level) && until[name]?.(stateOf(owner))) stop(owner, { by: "until", name });
   };
   for (const owner of chainOf(level)) {
-    check(owner, owner.definition().until);
-    if (!owner.parent) for (const read of level.host.until) check(owner, read());
+    try {
+      check(owner, owner.definition().until);
+      if (!owner.parent) for (const read of level.host.until) check(owner, read());
+    } catch (error) {
+      fail(owner, error);
+    }
   }
 }
 
@@ -94,7 +103,7 @@ async function plan(level: Level<AgentDefinition>): Promise<PlannedRequest> {
   };
   for (const placed of allHooks(level, "beforeModel")) {
     if (!isLive(level)) break;
-    const steer = await placed.hook.beforeModel?.(hookArgs(level, placed.owner, { request }));
+    const steer = await callHook(level, placed, "beforeModel", { request });
     if (!steer || !isLive(level)) continue;
     const { stop, note, ...changes } = steer;
     for (const { name } of changes.tools ?? []) checkToolName(`The hook ${placed.hook.name}`, name, tools);

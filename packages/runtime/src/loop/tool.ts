@@ -1,6 +1,7 @@
 import type { FilePart, Progress, ToolCall } from "../thread/message.ts";
 import type { ThreadState } from "../thread/state.ts";
 import type { Definition } from "./definition.ts";
+import type { Json } from "./json.ts";
 import type { ToolSpec } from "./model.ts";
 import { checkCount, checkKeys, MAX_TIMER_MS } from "./options.ts";
 import { type ParsedOf, type RawOf, type Schema, toInputSchema } from "./schema.ts";
@@ -64,7 +65,9 @@ export interface Tool<
 /** The calls of some tools, as a union that narrows by `name`. */
 export type CallOf<Tools extends Tool> =
   Tools extends Tool<infer Name, infer Input, infer Output>
-    ? ToolCall<Name, RawOf<Input>, Output> | (Tools extends InnerCalls<infer Call> ? Call : never)
+    ?
+        | ToolCall<Name, RawOf<Input>, Json<Output>, ParsedOf<Input>>
+        | (Tools extends InnerCalls<infer Call> ? Call : never)
     : never;
 
 declare const innerCalls: unique symbol;
@@ -74,7 +77,7 @@ export interface InnerCalls<Call extends ToolCall> {
   readonly [innerCalls]: Call;
 }
 
-/** Fails a call with a message that the model and the person may read. Any other error stays private. */
+/** Fails a call with a message that the model and the person may read. Its `cause`, like any other error, goes to `onError` alone. */
 export class ToolError extends Error {
   override name = "ToolError";
 }

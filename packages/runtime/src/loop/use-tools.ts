@@ -1,50 +1,58 @@
-import { callsOf, type ToolCall } from "../thread/message.ts";
-import { checkCall, findTool } from "./check-call.ts";
-import type { AgentDefinition } from "./definition.ts";
+import { findCall } from "../thread/edit.ts";
+import { callsOf, isOwn, type ToolCall } from "../thread/message.ts";
+import { checkCall } from "./check-call.ts";
 import { execute } from "./execute.ts";
-import { emit, fail, isLive, type Level, openCalls, save, stateOf } from "./level.ts";
-
-const needsCheck = (call: ToolCall): boolean =>
-  call.status === "pending" && (!call.checked || !!call.approved);
+import { emit, isLive, type Level, openCalls, save, stateOf } from "./level.ts";
+import { findTool } from "./parse-call.ts";
+import { sideBySide } from "./side-by-side.ts";
 
 /** Decides all the open calls, and only then runs them, in order. It pauses the level if one must wait. */
-export async function useTools(level: Level<AgentDefinition>): Promise<void> {
+export async function useTools(level: Level): Promise<void> {
   for (let open = openCalls(level); open.length && isLive(level); open = openCalls(level)) {
-    const unchecked = open.find(needsCheck);
-    if (unchecked) {
-      await checkCall(level, unchecked);
-      continue;
-    }
     const asking = stateOf(level).prompts.some(
-      ({ call, kind }) => kind === "permission" && (call.scope?.length ?? 0) === level.scope.length,
+      ({ call, kind }) => kind === "permission" && isOwn(call, level.scope),
     );
-    if (!asking) {
-      const group = nextGroup(level, open);
-      await Promise.all(group.map((call) => runOne(level, call, group.length > 1)));
-      if (!openCalls(level).some(({ id }) => group.some((call) => call.id === id))) continue;
+    // What was cleared before a pause is judged again once the last prompt is answered.
+    const undecided = open.find(
+      ({ id, status, checked, approved }) =>
+        status === "pending" && (!checked || approved || (!asking && !level.cleared.has(id))),
+    );
+    if (undecided) await checkCall(level, undecided);
+    else if (asking || !(await runGroup(level, nextGroup(level, open)))) {
+      level.cleared.clear();
+      level.paused = true;
+      return;
     }
-    level.paused = true;
-    return;
   }
 }
 
 /** The first open call, with the neighbours that may overlap it. */
-function nextGroup(level: Level, open: readonly ToolCall[]): ToolCall[] {
+function nextGroup(level: Level, open: readonly ToolCall[]): Set<string> {
   const alone = open.findIndex(({ name }) => {
     const tool = findTool(level, name);
     return !tool?.readOnly && !tool?.parallel;
   });
-  return open.slice(0, alone < 0 ? undefined : Math.max(alone, 1));
+  return new Set(open.slice(0, alone < 0 ? undefined : Math.max(alone, 1)).map(({ id }) => id));
 }
 
-async function runOne(level: Level<AgentDefinition>, call: ToolCall, overlaps: boolean): Promise<void> {
-  try {
-    await execute(level, call);
-  } catch (error) {
-    fail(level, error);
+/** Resolves with whether all the calls of the group have settled. */
+async function runGroup(level: Level, group: ReadonlySet<string>): Promise<boolean> {
+  const left = (): ToolCall[] => openCalls(level).filter(({ id }) => group.has(id));
+  const run = (id: string): Promise<void> => execute(level, findCall(stateOf(level), id)?.call as ToolCall);
+  if (group.size === 1) for (const id of group) await run(id);
+  else {
+    await sideBySide(
+      level,
+      () => left().map(({ id }) => id),
+      async (id) => {
+        await run(id);
+        // A lone call's result is saved with the next step. This one's would have to wait for the slowest.
+        void save(level);
+        return true;
+      },
+    );
   }
-  // A lone call's result is saved with the next step. This one's would have to wait for the slowest.
-  if (overlaps) void save(level);
+  return !left().length;
 }
 
 /** On `resume`, goes back into the agents that an outer stop cut short. */

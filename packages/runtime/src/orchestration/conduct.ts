@@ -1,9 +1,9 @@
 import { hasNews } from "../loop/answer.ts";
-import { deferred } from "../loop/deferred.ts";
 import { type Controls, type Definition, reachOf, resolveControls } from "../loop/definition.ts";
-import { emit, fail, innerLevel, isLive, type Level, stateOf, stop } from "../loop/level.ts";
+import { emit, innerLevel, isLive, type Level, stateOf, stop } from "../loop/level.ts";
 import { enter, start } from "../loop/run.ts";
-import { allHooks, hookArgs, runGates } from "../loop/run-hooks.ts";
+import { runGates } from "../loop/run-hooks.ts";
+import { sideBySide } from "../loop/side-by-side.ts";
 import { EMPTY_STATE, innerOf, inRun, type ThreadState } from "../thread/state.ts";
 import type { Stopped } from "../thread/stop.ts";
 import { briefing } from "./briefing.ts";
@@ -47,13 +47,17 @@ const hasWork = ({ memory }: ThreadState): boolean => memory.openNodes.length + 
 /** Runs nodes until none has work left. As in an agent's loop, the state says what is left to do. */
 async function conduct(level: Level<Orchestration>): Promise<void> {
   if (!stateOf(level).memory.visits) {
-    await announce(level, "beforeOrchestration");
+    await runGates(level, "beforeOrchestration", {});
     if (isLive(level) && !hasWork(stateOf(level))) begin(level);
   }
   while (isLive(level)) {
-    await runNodes(level);
+    await sideBySide(
+      level,
+      (active) => startable(level, active),
+      (name) => visit(level, name),
+    );
     if (!isLive(level) || hasWork(stateOf(level))) return;
-    if (!hasNews(level)) await announce(level, "afterOrchestration");
+    if (!hasNews(level)) await runGates(level, "afterOrchestration", {});
     if (!isLive(level)) return;
     if (hasNews(level)) {
       emit(level, { type: "deliver" });
@@ -76,30 +80,6 @@ function begin(level: Level<Orchestration>): void {
   emit(level, { type: "handover", to: [last ?? level.definition().routing.entry(state)] });
 }
 
-/** Runs every node that can run, side by side. Returns when all are done, stopped or waiting. */
-async function runNodes(level: Level<Orchestration>): Promise<void> {
-  const active = new Set<string>();
-  const waiting = new Map<string, Level>();
-  for (;;) {
-    const change = deferred();
-    level.onNudge = change.resolve;
-    for (const name of isLive(level) ? startable(level, active) : []) {
-      if (waiting.get(name)?.nudged === false) continue;
-      active.add(name);
-      waiting.delete(name);
-      void visit(level, name)
-        .then((node) => node && waiting.set(name, node))
-        .catch((error) => fail(level, error))
-        .finally(() => {
-          active.delete(name);
-          level.onNudge?.();
-        });
-    }
-    if (!active.size) return;
-    await change.promise;
-  }
-}
-
 function startable(level: Level<Orchestration>, active: ReadonlySet<string>): string[] {
   const state = stateOf(level);
   const { openNodes, handovers } = state.memory;
@@ -107,11 +87,11 @@ function startable(level: Level<Orchestration>, active: ReadonlySet<string>): st
   const ready = handovers
     .map(({ to }) => to)
     .filter((name) => level.definition().routing.mayStart(name, state, busy));
-  return [...new Set([...openNodes, ...ready])].filter((name) => !active.has(name));
+  return [...openNodes, ...ready];
 }
 
-/** Starts, wakes or resumes a node, and hands its work on. Resolves with the node's level if it waits. */
-async function visit(level: Level<Orchestration>, name: string): Promise<Level | undefined> {
+/** Starts, wakes or resumes a node, and hands its work on. Resolves with true if it waits. */
+async function visit(level: Level<Orchestration>, name: string): Promise<true | undefined> {
   const { routing, limit } = level.definition();
   const nodeState = (): ThreadState => innerOf(stateOf(level), name) ?? EMPTY_STATE;
   const { stopped } = nodeState();
@@ -124,7 +104,7 @@ async function visit(level: Level<Orchestration>, name: string): Promise<Level |
   if (!doneAlready) {
     const node = innerLevel(level, name, name);
     if (!inRun(nodeState())) {
-      await announce(level, "beforeNode", name);
+      await runGates(level, "beforeNode", { node: { name, state: nodeState() } });
       const { turns, memory, inner } = stateOf(level);
       // Nodes that finish without calling a model could go round a cycle and never reach the limit.
       if (memory.visits > turns + inner.length + limit) stop(level, { by: "limit", turns });
@@ -132,7 +112,7 @@ async function visit(level: Level<Orchestration>, name: string): Promise<Level |
       start(node, briefing(stateOf(level), name, routing.overhears), { name, kind: "node" });
     }
     await enter(node);
-    if (inRun(nodeState())) return node;
+    if (inRun(nodeState())) return true;
   }
 
   const ended = nodeState();
@@ -141,20 +121,5 @@ async function visit(level: Level<Orchestration>, name: string): Promise<Level |
   const next = await routing.route(name, ended);
   if (!isLive(level)) return;
   emit(level, { type: "handover", from: name, ...next });
-  await announce(level, "afterNode", name);
-}
-
-function announce(
-  level: Level,
-  method: "beforeOrchestration" | "afterOrchestration" | "beforeNode" | "afterNode",
-  name = "",
-): Promise<void> {
-  return runGates(level, allHooks(level, method), ({ hook, owner }) => {
-    if (method === "beforeOrchestration" || method === "afterOrchestration") {
-      return hook[method]?.(hookArgs(level, owner, {}));
-    }
-    return hook[method]?.(
-      hookArgs(level, owner, { node: { name, state: innerOf(stateOf(level), name) ?? EMPTY_STATE } }),
-    );
-  });
+  await runGates(level, "afterNode", { node: { name, state: nodeState() } });
 }

@@ -1,5 +1,5 @@
 import type { LogEvent } from "./events.ts";
-import { callsOf, type Scope } from "./message.ts";
+import { callsOf, isOwn, type Scope } from "./message.ts";
 import { innerOf, type ThreadState } from "./state.ts";
 
 /**
@@ -20,8 +20,7 @@ export function closingEvents(state: ThreadState): LogEvent[] {
 function pause(state: ThreadState, scope: Scope, at: number): LogEvent[] {
   const stamp = { at, ...(scope.length > 0 && { scope }) };
   const lost = callsOf(state.messages.at(-1)).filter(
-    (call) =>
-      call.status === "running" && (call.scope?.length ?? 0) === scope.length && !innerOf(state, call.id),
+    (call) => call.status === "running" && isOwn(call, scope) && !innerOf(state, call.id),
   );
   return [
     ...state.inner.flatMap((inner) =>

@@ -92,7 +92,8 @@ export function changeCall(
       return call.status === "waiting" ? { ...prompt, call } : [];
     });
   }
-  if (call.status === "interrupted" || root.memory.uncertain.length) {
+  // A late result settles nothing until the model has heard it.
+  if (!call.late && (call.status === "interrupted" || root.memory.uncertain.length)) {
     const others = root.memory.uncertain.filter((other) => other.id !== id);
     remember(root, { uncertain: call.status === "interrupted" ? [...others, call] : others });
   }

@@ -52,9 +52,13 @@ export type CallStatus =
   | "skipped" // the run stopped before it began
   | "interrupted"; // it began, and its outcome is unknown
 
+declare const parsed: unique symbol;
+
 /** A call and its result are one record, so neither can be left without the other. */
-export interface ToolCall<Name extends string = string, Input = unknown, Output = unknown> {
+export interface ToolCall<Name extends string = string, Input = unknown, Output = unknown, Parsed = Input> {
   type: "call";
+  /** For the compiler alone: the type of the input once it is parsed. */
+  readonly [parsed]?: Parsed;
   /** Unique in the thread. */
   id: string;
   /** The model call that made it, counted from 1 over the whole run. */
@@ -134,3 +138,13 @@ export const withNote = (message: Message, text: string): Message => ({
   ...message,
   parts: [...message.parts, { type: "note", text }],
 });
+
+/** Whether a call in the state at `scope` was made there, and not by an agent further in. */
+export const isOwn = (call: ToolCall, scope: Scope): boolean => (call.scope?.length ?? 0) === scope.length;
+
+/** The text of the last reply. One that its provider paused is spread over several messages. */
+export function lastReplyText(messages: readonly Message[]): string {
+  let from = messages.length - 1;
+  while (messages[from - 1]?.paused) from--;
+  return messages.slice(from).map(textOf).join("");
+}

@@ -1,7 +1,7 @@
 import { setDraft } from "./draft.ts";
 import { append, changeCall, type Edit, editInner, remember } from "./edit.ts";
 import type { LogEvent } from "./events.ts";
-import { callsOf, isOpen, type ToolCall, textOf } from "./message.ts";
+import { callsOf, isOpen, lastReplyText, type Part, type ToolCall } from "./message.ts";
 import { innerOf, inRun } from "./state.ts";
 import { type Stopped, succeeded } from "./stop.ts";
 import { NO_USAGE } from "./usage.ts";
@@ -16,13 +16,14 @@ const abandoned = ({ approved, ...call }: ToolCall): ToolCall => ({
 
 /** An earlier history is only read: none of its open calls may run. */
 export function takeHistory({ here }: Edit, { messages }: Event<"history">): void {
-  here.messages = messages.map((message) => {
-    if (!callsOf(message).some(isOpen)) return message;
-    const parts = message.parts.map((part) =>
-      part.type === "call" && isOpen(part) ? abandoned(part) : part,
-    );
-    return { ...message, parts };
-  });
+  const isUnsettled = (part: Part): part is ToolCall =>
+    part.type === "call" && (isOpen(part) || !!part.resumable);
+  const settle = ({ resumable, ...call }: ToolCall): ToolCall => (isOpen(call) ? abandoned(call) : call);
+  here.messages = messages.map((message) =>
+    message.parts.some(isUnsettled)
+      ? { ...message, parts: message.parts.map((part) => (isUnsettled(part) ? settle(part) : part)) }
+      : message,
+  );
   remember(here, {
     uncertain: here.messages.flatMap(callsOf).filter((call) => call.status === "interrupted"),
   });
@@ -61,10 +62,9 @@ function eachInnerRun(edit: Edit, visit: (inner: Edit) => void): void {
 export function stopRun(edit: Edit, { stopped, answer }: { stopped: Stopped; answer?: unknown }): void {
   const { here } = edit;
   if (here.stopped && inRun(here)) return;
-  const last = here.messages.at(-1);
   here.stopped = stopped;
   if (stopped.by === "finish") here.answer = stopped.answer;
-  if (stopped.by === "reply") here.answer = answer === undefined ? last && textOf(last) : answer;
+  if (stopped.by === "reply") here.answer = answer === undefined ? lastReplyText(here.messages) : answer;
   eachInnerRun(edit, (inner) => stopRun(inner, { stopped: succeeded(stopped) ? { by: "abort" } : stopped }));
   for (const call of callsOf(here.messages.at(-1))) {
     if (isOpen(call) && call.status !== "running") changeCall(edit, call.id, abandoned);

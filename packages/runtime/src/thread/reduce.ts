@@ -1,10 +1,10 @@
 import { addDelta, setDraft } from "./draft.ts";
 import { append, changeCall, copyOnWrite, type Edit, editInner, put, remember } from "./edit.ts";
 import type { DeltaEvent, LiveEvent, LogEvent } from "./events.ts";
-import { callsOf, type Message, withNote } from "./message.ts";
+import { callsOf, type Message, type ToolCall, withNote } from "./message.ts";
 import { answerPrompt, recordResult, updateCall } from "./reduce-calls.ts";
 import { endRun, startRun, stopRun, takeHistory } from "./reduce-runs.ts";
-import { EMPTY_STATE, type ThreadState } from "./state.ts";
+import { EMPTY_STATE, inRun, type ThreadState } from "./state.ts";
 import { addUsage, type Usage } from "./usage.ts";
 
 /** The state after one more event. It is pure, and the only way that a state ever changes. */
@@ -111,14 +111,23 @@ const REDUCERS: Reducers = {
 
 function deliver(edit: Edit, { late = [] }: { late?: readonly string[] }): void {
   const { root, here, own, audience } = edit;
-  if (audience[0] === root && root.queued.length) {
-    for (const message of root.queued) {
-      for (const state of audience) state.messages = append(own, state.messages, message);
-    }
-    root.queued = [];
-    remember(root, { denied: [] });
+  if (audience[0] === root && root.queued.length) remember(root, { denied: [] });
+  // From the outside in, each level takes its queue and passes it to every node that is at work.
+  for (const state of audience) {
+    const { queued } = state;
+    if (!queued.length) continue;
+    for (const message of queued) state.messages = append(own, state.messages, message);
+    state.queued = [];
+    state.inner = state.inner.map((inner) => {
+      if (inner.kind !== "node" || !inRun(inner)) return inner;
+      const node = own(inner);
+      node.queued = [...node.queued, ...queued];
+      return node;
+    });
   }
-  remember(here, { late: here.memory.late.filter(({ id }) => !late.includes(id)) });
+  const untold = ({ id }: ToolCall): boolean => !late.includes(id);
+  remember(here, { late: here.memory.late.filter(untold) });
+  remember(root, { uncertain: root.memory.uncertain.filter(untold) });
 }
 
 function addNote({ here, own }: Edit, text: string): void {

@@ -59,3 +59,11 @@ export const succeeded = (stopped: Stopped | undefined): boolean =>
 /** Why an agent used as a tool gave no answer. The text of an error is not for the model or the page. */
 export const describeInnerStop = (stopped: Stopped): string =>
   `The agent did not finish. ${stopped.by === "error" ? "Its run failed." : describeStop(stopped)}`;
+
+/** The stop for a denial with `stop`, by a rule or by "person". */
+export const deniedStop = (call: ToolCall, by: string, reason?: string): Stopped => ({
+  by: "permission",
+  permission: by,
+  call: { ...call, status: "denied", refusedBy: by, ...(reason && { error: reason }) },
+  ...(reason && { reason }),
+});

@@ -1,0 +1,33 @@
+import type { ToolCall } from "../thread/message.ts";
+import { type Level, report, stateOf } from "./level.ts";
+import { listTools } from "./options.ts";
+import { validate } from "./schema.ts";
+import type { Tool } from "./tool.ts";
+
+/** The tools that the model was offered in its newest request. */
+function offeredTools(level: Level): readonly Tool[] {
+  const { tools } = level.definition();
+  const { offered } = stateOf(level).memory;
+  return offered ? tools.filter(({ name }) => offered.includes(name)) : tools;
+}
+
+export const findTool = (level: Level, name: string): Tool | undefined =>
+  offeredTools(level).find((tool) => tool.name === name);
+
+/** The tool and parsed input of a call, or why it is invalid. */
+export async function parseCall(
+  level: Level,
+  { name, input, error }: ToolCall,
+): Promise<{ tool: Tool; input: unknown; error?: undefined } | { error: string }> {
+  const tool = findTool(level, name);
+  if (!tool)
+    return { error: `There is no tool named ${JSON.stringify(name)}. ${listTools(offeredTools(level))}` };
+  const crashed = (thrown: unknown): { issues: string } => {
+    report(level, thrown);
+    return { issues: "It could not be checked." };
+  };
+  const result = error === undefined ? await validate(tool.input, input).catch(crashed) : { issues: error };
+  return result.issues === undefined
+    ? { tool, input: result.value }
+    : { error: `The input does not fit "${name}". ${result.issues}` };
+}

@@ -1,0 +1,33 @@
+import { deferred } from "./deferred.ts";
+import { fail, isLive, type Level } from "./level.ts";
+
+/**
+ * Works on every node or call that `due` names, all at once, and looks again whenever one ends or a person
+ * answers. `work` resolves with true if its key must wait for a person. Returns when nothing is at work.
+ */
+export async function sideBySide(
+  level: Level,
+  due: (active: ReadonlySet<string>) => readonly string[],
+  work: (key: string) => Promise<boolean | undefined>,
+): Promise<void> {
+  const active = new Set<string>();
+  const waiting = new Set<string>();
+
+  async function take(key: string): Promise<void> {
+    active.add(key);
+    waiting.delete(key);
+    if (await work(key).catch((error) => fail(level, error))) waiting.add(key);
+    active.delete(key);
+    level.onNudge?.();
+  }
+
+  for (;;) {
+    const change = deferred();
+    level.onNudge = change.resolve;
+    for (const key of isLive(level) ? due(active) : []) {
+      if (!active.has(key) && (!waiting.has(key) || level.inner.get(key)?.nudged)) void take(key);
+    }
+    if (!active.size) return;
+    await change.promise;
+  }
+}
