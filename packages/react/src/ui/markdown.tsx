@@ -3,6 +3,7 @@ import { memo, type ReactNode, useEffect, useId, useMemo, useRef, useState } fro
 import ReactMarkdown, { type Components } from "react-markdown";
 import remend, { type RemendOptions } from "remend";
 import { Fallback } from "./fallback.tsx";
+import { inGroups } from "./groups.tsx";
 import { Link } from "./link.tsx";
 import { finishedLength, isDegenerate, SYNTAX } from "./markdown-blocks.ts";
 
@@ -45,11 +46,13 @@ const Block = memo(function Block({ text }: { text: string }): ReactNode {
   );
 });
 
+const drawBlock = (text: string, at: number): ReactNode => <Block key={at} text={text} />;
+
 interface Split {
   text: string;
-  /** The start of `text` that `blocks` draw. */
+  /** The start of `text` that `blocks` hold. */
   finished: string;
-  blocks: readonly ReactNode[];
+  blocks: readonly string[];
 }
 
 const NO_SPLIT: Split = { text: "", finished: "", blocks: [] };
@@ -59,7 +62,7 @@ function advance(split: Split, text: string): Split {
   const { finished, blocks } = split;
   const length = finishedLength(text.slice(finished.length));
   if (!length) return { finished, blocks, text };
-  const block = <Block key={blocks.length} text={text.slice(finished.length, finished.length + length)} />;
+  const block = text.slice(finished.length, finished.length + length);
   return { text, finished: text.slice(0, finished.length + length), blocks: [...blocks, block] };
 }
 
@@ -90,7 +93,7 @@ function Blocks({ text, streaming }: MarkdownProps): ReactNode {
     };
   }, [split, streaming]);
 
-  return [...split.blocks, <Block key={split.blocks.length} text={tail} />];
+  return inGroups([...split.blocks, tail], drawBlock);
 }
 
 /** Markdown from a model. It runs nothing and fetches nothing: HTML is text, and an image is a link. */

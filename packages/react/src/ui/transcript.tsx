@@ -1,7 +1,8 @@
 import type { Message, ToolCall } from "haltwise";
-import { memo, type ReactNode, useEffect, useState } from "react";
+import { type ReactNode, useEffect, useState } from "react";
 import type { AgentRun } from "../agent-run.ts";
 import { useRunView } from "../use-run-view.ts";
+import { inGroups } from "./groups.tsx";
 import { Icon } from "./icon.tsx";
 import { MessageView } from "./message-view.tsx";
 import { PromptCard } from "./prompt-card.tsx";
@@ -20,24 +21,13 @@ export interface TranscriptProps<Answer = unknown, Call extends ToolCall = ToolC
   children?: ReactNode;
 }
 
-/** Messages are grouped, so that React and the browser step over a long history a group at a time. */
-const GROUP_SIZE = 50;
-
-const Group = memo(
-  function Group({ messages, draft }: { messages: readonly Message[]; draft?: Message }): ReactNode {
-    return (
-      <div className="hw-group">
-        {messages.map((message) => (
-          <MessageView key={message.id} message={message} streaming={message === draft} />
-        ))}
-      </div>
-    );
-  },
-  (a, b) =>
-    a.draft === b.draft &&
-    a.messages.length === b.messages.length &&
-    a.messages.every((message, at) => message === b.messages[at]),
-);
+/** The draft is marked in the list itself, so that only its own group draws again. */
+const drawMessage = (row: Message | { draft: Message }): ReactNode =>
+  "draft" in row ? (
+    <MessageView key={row.draft.id} message={row.draft} streaming />
+  ) : (
+    <MessageView key={row.id} message={row} />
+  );
 
 function Messages({ run, empty, onSent }: TranscriptProps & { onSent(): void }): ReactNode {
   const { messages, draft, queued, loading } = useRunView(run);
@@ -48,14 +38,10 @@ function Messages({ run, empty, onSent }: TranscriptProps & { onSent(): void }):
 
   if (!messages.length)
     return loading ? <span className="hw-working" /> : <div className="hw-empty">{empty}</div>;
-  const groups: ReactNode[] = [];
-  for (let from = 0; from < messages.length; from += GROUP_SIZE) {
-    const group = messages.slice(from, from + GROUP_SIZE);
-    groups.push(<Group key={from} messages={group} draft={group.at(-1) === draft ? draft : undefined} />);
-  }
+  const rows = draft ? [...messages.slice(0, -1), { draft }] : messages;
   return (
     <>
-      {groups}
+      {inGroups(rows, drawMessage)}
       {queued.map((message) => (
         <div key={message.id} className="hw-queued">
           <MessageView message={message} />
