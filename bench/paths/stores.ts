@@ -1,5 +1,5 @@
-// How long a stored thread takes to open, by its size. It needs what `npm run test:e2e` installs.
-// npx tsx --conditions=haltwise-source bench/paths/stores.ts
+// How long a stored thread takes to open, by its size. It needs `npm install` in bench/, and what
+// `npm run test:e2e` installs. Run: npx tsx --conditions=haltwise-source bench/paths/stores.ts
 import { memoryStore } from "haltwise";
 import { sqlStore } from "haltwise/server";
 import { cleanUp } from "../../e2e/rig/clean-up.ts";

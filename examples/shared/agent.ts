@@ -1,6 +1,6 @@
 import { ask, createAgent, ToolError, tool } from "haltwise";
 import { anthropic } from "haltwise/anthropic";
-import { z } from "zod";
+import * as z from "zod";
 import type { Settings } from "./settings.ts";
 
 /** Writes announcements, and posts one only when a person has approved it. */
