@@ -9,7 +9,12 @@ export default defineConfig({
   // By default Vite lets a page on any other localhost port read its responses.
   server: { cors: false },
   resolve: { conditions: ["haltwise-source", ...defaultClientConditions] },
-  ssr: { resolve: { conditions: ["haltwise-source", ...defaultServerConditions] } },
+  // Vitest hands these to Node, which cannot load the builds that some packages offer under "module".
+  ssr: {
+    resolve: {
+      conditions: ["haltwise-source", ...defaultServerConditions.filter((name) => name !== "module")],
+    },
+  },
   test: {
     root: import.meta.dirname,
     include: ["{packages,apps,examples,scripts}/**/*.test.{ts,tsx}"],
