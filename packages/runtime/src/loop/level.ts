@@ -139,11 +139,11 @@ export function toFailure(error: unknown): Failure {
     : { name, message };
 }
 
-/** Stops the run for an error. What fails only because the run has ended is no news. */
+/** Stops the run for an error. What fails only because the run has ended is no news, and a run that waits stays so. */
 export function fail(level: Level, error: unknown): void {
   if (level.over) return;
   report(level, error);
-  stop(level, { by: "error", error: toFailure(error) });
+  if (stateOf(level).status === "running") stop(level, { by: "error", error: toFailure(error) });
 }
 
 /** Saves the log. A failed save stops the whole run. */

@@ -70,7 +70,9 @@ export class RunError extends Error {
 
 /** Puts each prompt to `ask`, for as long as it is open. */
 async function askAll(thread: Thread, ask: RunOptions["ask"]): Promise<void> {
-  for (let prompt = thread.state.prompts[0]; prompt; prompt = thread.state.prompts[0]) {
+  for (;;) {
+    const [prompt] = thread.state.prompts;
+    if (!prompt) return;
     const { call, kind } = prompt;
     const isOpen = (): boolean =>
       thread.state.prompts.some((open) => open.call.id === call.id && open.kind === kind);

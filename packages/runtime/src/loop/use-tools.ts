@@ -8,7 +8,10 @@ import { sideBySide } from "./side-by-side.ts";
 
 /** Decides all the open calls, and only then runs them, in order. It pauses the level if one must wait. */
 export async function useTools(level: Level): Promise<void> {
-  for (let open = openCalls(level); open.length && isLive(level); open = openCalls(level)) {
+  // Not a `for` with an update clause: the production build of Next.js 16.5 miscompiles a call there.
+  while (isLive(level)) {
+    const open = openCalls(level);
+    if (!open.length) return;
     const asking = stateOf(level).prompts.some(
       ({ call, kind }) => kind === "permission" && isOwn(call, level.scope),
     );

@@ -40,6 +40,22 @@ describe("a save that fails once", () => {
     expect((await decide(thread, { type: "result", output: "1A" })).answer).toBe("OK");
   });
 
+  test("as the run begins to wait leaves its prompt open", async () => {
+    const store = flakyStore();
+    store.append.mockImplementation(async (id, length, events) => {
+      if (events.at(-1).type !== "result") return store.memory.append(id, length, events);
+      await when(thread, ({ status }) => status === "waiting");
+      throw new Error("Down");
+    });
+    const tools = [{ ...pick, parallel: true }, spyTool("look", undefined, { parallel: true })];
+    const thread = stage([calling("pick", "look")], { tools }).agent.thread({ id: "t", store });
+    expect(await thread.send("Go")).toMatchObject({
+      status: "waiting",
+      stopped: undefined,
+      prompts: [{ kind: "result" }],
+    });
+  });
+
   test("after it was written does not double a message", async () => {
     const store = flakyStore();
     store.append.mockImplementationOnce(async (...args) => !(await store.memory.append(...args)));
