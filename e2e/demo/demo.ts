@@ -22,6 +22,8 @@ export async function startDemo(env: Record<string, string> = {}): Promise<strin
 
 export interface Demo {
   page: Page;
+  /** The errors and warnings that the page has logged. */
+  complaints: string[];
   button(name: string): Locator;
   prompt(tool: string): Locator;
   /** Waits for this text in the conversation. */
@@ -49,6 +51,7 @@ export async function openDemo(url: string, options?: BrowserContextOptions): Pr
 
   return {
     page,
+    complaints,
     button: (name) => page.getByRole("button", { name, exact: true }),
     prompt: (tool) => page.getByRole("group", { name: `Allow ${tool}` }),
     hear: (text) => page.getByRole("log").getByText(text).last().waitFor(),

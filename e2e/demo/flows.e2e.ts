@@ -39,7 +39,7 @@ describe.each(["In the page", "On the server"])("%s", (loop) => {
     expect(await itinerary.getByRole("listitem").count()).toBe(1);
 
     await button(`Delete “${BOOK}”`).click();
-    await button(BOOK).waitFor({ state: "detached" });
+    await chats.getByText(BOOK).waitFor({ state: "detached" });
     await page.reload();
     await button("book me a flight from são paulo to new york").click();
     await prompt("book_flight").waitFor();
@@ -63,7 +63,7 @@ describe.each(["In the page", "On the server"])("%s", (loop) => {
   });
 
   test("an edit is checked and then booked, and cancelling asks too", async () => {
-    const { page, say, hear, prompt, button, itinerary } = await open();
+    const { page, say, hear, prompt, button, itinerary, complaints } = await open();
     await say("Book a hotel in Kyoto");
     await button("Edit").click();
     const json = page.getByRole("textbox", { name: "Input as JSON" });
@@ -71,6 +71,8 @@ describe.each(["In the page", "On the server"])("%s", (loop) => {
     await json.fill(JSON.stringify({ ...input, nights: 0 }));
     await button("Allow").click();
     await prompt("book_hotel").getByRole("alert").getByText("nights").waitFor();
+    // The server refuses the edit with a 422, and Chromium itself logs every such status.
+    expect(complaints.splice(0)).toEqual(loop === "On the server" ? [expect.stringContaining("422")] : []);
     await json.fill(JSON.stringify({ ...input, nights: 5 }));
     await button("Allow").click();
     await hear("with your changes: 5 nights");

@@ -3,26 +3,29 @@ import { readdirSync, readFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { fakeAnthropic, fakeChatCompletions, type ScriptedReply } from "haltwise/testing";
+import { type FakeApi, fakeAnthropic, fakeChatCompletions, type ScriptedReply } from "haltwise/testing";
 import { expect, test } from "vitest";
 import { REPOSITORY, scratchFolder } from "../rig/process.ts";
 import { serve } from "../rig/serve.ts";
 import { BOOK, type Demo, openDemo, startDemo, VITE } from "./demo.ts";
 
 const KEY = "dummy-key-for-tests";
-const input = { flight: "ZP771", from: "Lisbon", to: "Oslo", date: "2030-01-01", seat: "aisle" };
+const input = { flight: "ZP771", from: "Lisbon", to: "Oslo", date: "2099-01-01", seat: "aisle" };
 const script = (_: unknown, index: number): ScriptedReply =>
   index % 2 ? "The fake upstream confirms it." : { calls: [{ name: "book_flight", input }] };
 
 /** A provider on loopback, which any page may call. It keeps who called, and with what key. */
-async function upstream(api: { fetch(request: Request): Promise<Response> }) {
+async function upstream(api: Pick<FakeApi<unknown>, "fetch">) {
   const seen: { path: string; key: string | null; origin: string | null }[] = [];
   const url = await serve(async (request) => {
     const headers = { "access-control-allow-origin": "*", "access-control-allow-headers": "*" };
     if (request.method === "OPTIONS") return new Response(null, { headers });
     const [key, origin] = [request.headers.get("authorization"), request.headers.get("origin")];
     seen.push({ path: new URL(request.url).pathname, key, origin });
-    const { body, status } = await api.fetch(request);
+    const { body, status } = await api.fetch(request.url, {
+      headers: request.headers,
+      body: await request.text(),
+    });
     return new Response(body, { status, headers: { ...headers, "content-type": "text/event-stream" } });
   });
   return { url, seen };
@@ -41,11 +44,14 @@ test("with a key it opens on Claude, in both loops, and the page never gets the 
   const demo = await openDemo("about:blank");
   const { page } = demo;
   const traffic: string[] = [];
-  await page.route("**", async (route) => {
-    const response = await route.fetch();
-    traffic.push(JSON.stringify([route.request().headers(), response.headers(), await response.text()]));
-    await route.fulfill({ response });
-  });
+  await page.route(
+    ({ pathname }) => pathname !== "/",
+    async (route) => {
+      const response = await route.fetch();
+      traffic.push(JSON.stringify([route.request().headers(), response.headers(), await response.text()]));
+      await route.fulfill({ response });
+    },
+  );
   await page.goto(origin);
 
   expect(await page.locator(".note").innerText()).toMatch(/^claude-/);
@@ -54,6 +60,7 @@ test("with a key it opens on Claude, in both loops, and the page never gets the 
   await book(demo);
   await page.unrouteAll({ behavior: "wait" });
   expect(seen).toEqual(Array(4).fill({ path: "/v1/messages", key: `Bearer ${KEY}`, origin: null }));
+  traffic.push(await page.content());
   expect(traffic.join()).toContain("search_flights");
   expect(traffic.join().includes(KEY)).toBe(false);
 });

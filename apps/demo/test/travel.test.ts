@@ -36,6 +36,7 @@ test.each([
   ["Book me a flight from Carúpano to Great Falls", "Carúpano", "Great Falls"],
   ["Hi! I'd like to fly to évora from new york", "New York", "Évora"],
   ["Can you book a flight to Oslo from Lisbon for me?", "Lisbon", "Oslo"],
+  ["Book me a flight from Sault Ste. Marie to Window Rock", "Sault Ste. Marie", "Window Rock"],
   ["lisbon to oslo", "Lisbon", "Oslo"],
   ["Book a flight Lisbon → Oslo", "Lisbon", "Oslo"],
 ])("asks before it books: %s", async (message, from, to) => {
@@ -142,6 +143,21 @@ test("books a flight, a hotel there and the way back from one message", async ()
   ]);
 });
 
+test("a round trip comes back on the second day that it names", async () => {
+  const { book, asked } = chat();
+  await book("Book a round trip from Lisbon to Oslo from Friday to Sunday");
+  expect(asked()).toMatchObject({ from: "Oslo", to: "Lisbon", date: "2027-03-07" });
+});
+
+test.each(["Cancel my flight to Paris", "Don't cancel it"])(
+  "offers to cancel nothing after: %s",
+  async (message) => {
+    const { book, send } = chat();
+    await book(BOOK);
+    expect((await send(message)).stopped).toEqual({ by: "reply" });
+  },
+);
+
 test("cancels the booking that is meant, and asks when that is unclear", async () => {
   const { book, send, decide, said, itinerary } = chat();
   await book(BOOK);
@@ -157,6 +173,8 @@ test.each([
   ["hello", /Hello.*stand-in/],
   ["Write me a poem", /beyond me.*stand-in/],
   ["Book a train from Lisbon to Porto", /beyond me/],
+  ["Translate this from English to French", /beyond me/],
+  [`${BOOK} on 2020-01-01`, /That day is past/],
   ["What's on my itinerary?", /Nothing is booked/],
   ["Book a flight from Oslo to oslo", /two different cities/],
   [`${BOOK} on 31 February`, /didn't work.*date/s],

@@ -14,6 +14,11 @@ function toldAfter({ parts }: Message): [text: string, label: string][] {
   return [...told];
 }
 
+const describeInput = (input: unknown): string =>
+  Object.entries(Object(input))
+    .map(([key, value]) => (typeof value === "number" ? `${key} ${value}` : value))
+    .join(" · ");
+
 function Row({ message }: { message: Message }): ReactNode {
   const text = textOf(message);
   const calls = message.parts.filter((part) => part.type === "call");
@@ -22,7 +27,7 @@ function Row({ message }: { message: Message }): ReactNode {
       {text && <p>{text}</p>}
       {calls.map(({ id, name, input, status }) => (
         <span key={id} className="chip" data-status={status}>
-          <code>{name}</code> {Object.values(Object(input)).join(" · ")} <b>{status}</b>
+          <code>{name}</code> {describeInput(input)} <b>{status}</b>
         </span>
       ))}
       {toldAfter(message).map(([text, label]) => (

@@ -12,6 +12,9 @@ export const DATE = new RegExp(
 export const addDays = (date: string, days: number): string =>
   new Date(Date.parse(date) + days * 86_400_000).toJSON()?.slice(0, 10) ?? date;
 
+export const daysBetween = (from: string, to: string): number =>
+  Math.max(0, (Date.parse(to) - Date.parse(from)) / 86_400_000);
+
 /** The next day that fits a phrase found by `DATE`. A day that does not exist is left for the tool to refuse. */
 export function readDate(phrase: string, today: string): string {
   const text = phrase.toLowerCase();

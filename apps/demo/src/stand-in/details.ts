@@ -1,4 +1,4 @@
-import { DATE, readDate } from "./dates.ts";
+import { DATE, daysBetween, readDate } from "./dates.ts";
 
 /** What one sentence says about a flight or a stay. */
 export interface Details {
@@ -28,9 +28,9 @@ const PICKS = Object.entries({
 /** Stands where a phrase was taken out, so that a place's name cannot run on across it. */
 const GAP = " ; ";
 const END_OF_NAME =
-  /[;,!?()]|(?<!\b(?:st|ft|mt|\p{L}))\.(?:\s|$)|\s(?:please|instead|then|thanks|thank you|for|with|at|but|as|now|too|again|asap|one[ -]way|flights?|hotels?|and (?:back|return))(?!\p{L})/iu;
+  /[;,!?()]|(?<!\b(?:ste?|ft|mt|\p{L}))\.(?:\s|$)|\s(?:please|instead|then|thanks|thank you|for|with|at|but|as|now|too|again|asap|one[ -]way|flights?|hotels?|and (?:back|return))(?!\p{L})/iu;
 const NOT_A_PLACE =
-  /^(?:there|here|it|that|me|my|an?$|book|fly|go|get|be|do|see|stay|travel|change|know|make|find)(?:\s|$)/i;
+  /^(?:there|here|it|that|me|my|an?$|book|fly|go|get|be|do|see|stay|travel|change|know|make|find|what|why|who|how|is|i)(?:\s|$)/i;
 const PARTICLE = /^(?:de|del|da|do|dos|la|el|es|am|an|der|on|upon|en|sur|of|and)$/;
 
 /** The name at the start of `text`. One typed in lower case gets its capitals. */
@@ -65,16 +65,22 @@ export function readDetails(sentence: string, today: string): Details {
     .replace(/\bbetween (.+?) and /i, "from $1 to ")
     .replace(/\s+/g, " ");
   const take = (pattern: RegExp): RegExpExecArray | undefined => {
-    const [found] = text.matchAll(pattern);
-    text = text.replace(pattern, GAP);
-    return found;
+    // "Window Rock" is a place, and no seat.
+    const isName = ({ index }: RegExpExecArray): boolean =>
+      /\b(?:from|to) $/.test(text.slice(0, index)) && /^[A-Z]\w+ [A-Z]/.test(text.slice(index));
+    const found = [...text.matchAll(pattern)].filter((match) => !isName(match));
+    if (found.length) text = text.replace(pattern, GAP);
+    return found[0];
   };
-  const date = take(DATE)?.[0];
+  const [date, until] = (text.match(DATE) ?? []).map((phrase) => readDate(phrase, today));
+  take(DATE);
   const [, amount = "", unit] = take(NIGHTS) ?? [];
   const nights = Number(amount) || Math.max(1, NUMBERS.indexOf(amount.toLowerCase()));
   const details = {
-    date: date && readDate(date, today),
-    nights: unit && nights * (unit.toLowerCase() === "week" ? 7 : 1),
+    date,
+    nights: unit
+      ? nights * (unit.toLowerCase() === "week" ? 7 : 1)
+      : date && until && daysBetween(date, until),
     seat: take(SEAT)?.[1]?.toLowerCase(),
     pick: take(NAME)?.[1]?.toLowerCase() ?? PICKS.filter(([, pattern]) => take(pattern))[0]?.[0],
     ...readPlaces(text),

@@ -17,6 +17,7 @@ const SAYINGS = {
   decline: "All right, I'll leave things as they are.",
   change:
     "I can't change a booking that is made. Ask me to cancel it, and then tell me what you'd like instead.",
+  day: "Which day would suit you?",
   from: "Which city are you flying from?",
   to: "Which city would you like to fly to?",
   city: "Which city would you like to stay in?",
@@ -60,7 +61,7 @@ function* arrange(wish: TripWish, today: string, refused: string[] = []): Plan {
   const input =
     "hotel" in offer ? { hotel: offer.hotel, ...query } : { flight: offer.flight, ...query, seat };
   if (refused.includes(JSON.stringify(input))) {
-    return void (yield "I have nothing that fits better, so nothing is booked. Would another day do?");
+    return void (yield "I have nothing that fits better, so nothing is booked. You could try another day.");
   }
   yield `${wish.pick === "cheapest" ? "The cheapest is" : "I suggest"} ${describeOffer(offer)}.`;
   const outcome = yield* call(`book_${kind}`, input);
@@ -72,7 +73,7 @@ function* arrange(wish: TripWish, today: string, refused: string[] = []): Plan {
     const hint = readDetails(outcome.reason, today);
     if (Object.keys(hint).length)
       yield* arrange({ ...wish, ...hint }, today, [...refused, JSON.stringify(input)]);
-    else yield `Understood, I haven't booked that ${kind}. Would you like a cheaper one, or another day?`;
+    else yield `Understood, I haven't booked that ${kind}. You could ask for a cheaper one, or another day.`;
   } else yield explain(outcome);
 }
 
@@ -99,14 +100,14 @@ function* review(cancel?: string): Plan {
 
 /** The bookings that some words mean, or none if that is unclear. */
 function toCancel(bookings: Booking[], words: string): Booking[] {
-  if (/\bhw-\w+\b/.test(words))
+  if (/\bhw\w{5}\b/.test(words))
     return bookings.filter(({ reference }) => words.includes(reference.toLowerCase()));
   const kind = words.match(/flight|hotel/)?.[0];
   const ofKind = bookings.filter((booking) => !kind || booking.kind === kind);
   const there = ofKind.filter((booking) =>
     words.includes(("city" in booking ? booking.city : booking.to).toLowerCase()),
   );
-  const meant = there.length ? there : ofKind;
+  const meant = there.length || /(?:flight to|hotel in) /.test(words) ? there : ofKind;
   return meant.length === 1 || /\b(?:all|both|everything|trip)\b/.test(words) ? meant : [];
 }
 

@@ -12,7 +12,7 @@ export interface TripWish extends Details {
 export type Wish =
   | TripWish
   | { kind: "cancel"; words: string }
-  | { kind: "itinerary" | "greeting" | "thanks" | "decline" | "change" | "unknown" };
+  | { kind: "itinerary" | "greeting" | "thanks" | "decline" | "change" | "day" | "unknown" };
 
 /** What a short message such as "make it tomorrow" leans on. */
 interface Memory {
@@ -23,82 +23,101 @@ interface Memory {
   flight?: Details;
 }
 
-const FLIGHT = /\b(?:flights?|fly|flying|plane|tickets?|trip)\b/i;
+const FLIGHT = /\b(?:flights?|fly|flying|plane|tickets?|trip|(?:go|get|travel) to)\b/i;
 const HOTEL = /\b(?:hotels?|room|stay|accommodation)\b/i;
-const OUT_OF_REACH = /\b(?:car|train|bus|taxi|ferry|restaurant|table|weather|visa)\b/i;
-const BACK = /\b(?:back|return|home|round[ -]trip)\b/i;
+const OUT_OF_REACH =
+  /\b(?:car|train|bus|taxi|ferry|restaurant|table|weather|visa|translate|convert|write)\b/i;
+const BACK = /\b(?:back|return|home)\b/i;
 const BOOK = /\b(?:book|reserve|buy|take)\b/i;
 const LOOK = /\b(?:find|search|show|list|look|what|which|any|compare|options|how much)\b/i;
 const YES =
   /^(?:yes|yeah|yep|ok|okay|sure|go ahead|go on|carry on|continue|do it)\b|\b(?:again|(?:book|take) (?:it|that|the))\b/i;
-const OTHER = /\b(?:another|different|other|something else)\b/i;
+const OTHERS = /\b(?:another|different|others?|something else|options|alternatives)\b/i;
+const ROUND_TRIP = /\b(?:round[ -]trip|return (?:trip|ticket))\b.* to /i;
 const NEXT_WISH =
   /,? (?:and|plus|then)(?: then| also)? (?=(?:book|find|get|an?|the) |hotel|back\b|return\b)/i;
+const SMALL_TALK = [
+  ["decline", /^(?:no|nope|stop)\b|\b(?:never ?mind|forget it)\b/i],
+  ["greeting", /^(?:hi|hello|hey|good \w+|help)\b|\b(?:can you do|are you)\b/i],
+  ["thanks", /\b(?:thanks?|cheers|great|perfect|ok|okay|bye)\b/i],
+] as const;
 
-function readWish(text: string, { today, topic, booked, flight }: Memory): Wish {
-  if (/\b(?:cancel|refund)\b/i.test(text)) return { kind: "cancel", words: text };
-  if (/\b(?:itinerary|my (?:bookings?|plans?)|i booked)\b/i.test(text)) return { kind: "itinerary" };
-  if (OUT_OF_REACH.test(text) && !FLIGHT.test(text) && !HOTEL.test(text)) return { kind: "unknown" };
-  if (/\b(?:don['’]?t|do not) (?:book|want)\b/i.test(text)) return { kind: "decline" };
+export const usualDate = (today: string): string => addDays(today, 7);
 
-  const details = readDetails(text, today);
+export const missingPlace = (wish: TripWish): "from" | "to" | "city" | undefined =>
+  (wish.kind === "hotel" ? (["city"] as const) : (["to", "from"] as const)).find((key) => !wish[key]);
+
+function newTrip(text: string, details: Details, { topic, booked, flight }: Memory): TripWish | undefined {
   const book = BOOK.test(text) || !LOOK.test(text);
   const open = booked ? undefined : topic;
   if (HOTEL.test(text)) {
     const known = open?.kind === "hotel" ? open : { city: flight?.to, date: flight?.date };
     return { ...known, ...details, kind: "hotel", book };
   }
-  if (BACK.test(text) && flight && !(details.from && details.to)) {
+  if (details.from && details.to) return { ...details, kind: "flight", book };
+  if (BACK.test(text) && flight) {
     const date = flight.date && addDays(flight.date, topic?.nights ?? 3);
     return { from: flight.to, to: flight.from, date, ...details, kind: "flight", book };
   }
-  if (details.from && details.to) return { ...details, kind: "flight", book };
-  if (FLIGHT.test(text) && open?.kind !== "flight" && !(booked && /\b(?:change|move)\b/i.test(text))) {
-    return { ...details, kind: "flight", book };
-  }
-
-  if (OTHER.test(text) && open) return { ...open, ...details, book: false };
-  if (Object.keys(details).length || FLIGHT.test(text) || (open && YES.test(text))) {
-    if (open)
-      return {
-        ...open,
-        ...details,
-        book: book && (open.book || BOOK.test(text) || YES.test(text) || !!details.pick),
-      };
-    if (topic) return { kind: "change" };
-  }
-  if (/^(?:hi|hello|hey|good \w+|help)\b|\b(?:can you do|are you)\b/i.test(text)) return { kind: "greeting" };
-  if (/\b(?:thanks?|cheers|great|perfect|ok|okay|bye)\b/i.test(text)) return { kind: "thanks" };
-  if (/^(?:no|nope|stop)\b|\b(?:never ?mind|forget it)\b/i.test(text)) return { kind: "decline" };
-
-  // The answer to "Where from?", or "What about Paris?".
-  const asked = open && missingPlace(open);
-  const named = text.match(/\b(?:about|try|make it) (.+)|^(?:actually,? )?(.+) instead/i);
-  const place = readPlace(named?.[1] ?? named?.[2] ?? (asked && text));
-  if (open && place) return { ...open, [asked ?? (open.kind === "hotel" ? "city" : "to")]: place };
-  return { kind: "unknown" };
+  const isNew = FLIGHT.test(text) && open?.kind !== "flight" && !/\b(?:change|move)\b/i.test(text);
+  return isNew ? { ...details, kind: "flight", book } : undefined;
 }
 
-export const missingPlace = (wish: TripWish): "from" | "to" | "city" | undefined =>
-  (wish.kind === "hotel" ? (["city"] as const) : (["to", "from"] as const)).find((key) => !wish[key]);
+/** A change to what was last asked for, such as "a cheaper one". */
+function followUp(text: string, details: Details, { topic, booked }: Memory): Wish | undefined {
+  const changes = Object.keys(details).length > 0 || FLIGHT.test(text);
+  if (!topic) return undefined;
+  if (booked) return changes ? { kind: "change" } : undefined;
+  if (/\b(?:another|different) (?:day|date)\b/i.test(text) && !details.date) return { kind: "day" };
+  if (OTHERS.test(text)) return { ...topic, ...details, book: false };
+  if (!changes && !YES.test(text)) return undefined;
+  const book = BOOK.test(text) || (!LOOK.test(text) && (topic.book || YES.test(text) || !!details.pick));
+  return { ...topic, ...details, book };
+}
+
+/** The answer to "Which city?", or a question such as "What about Paris?". */
+function newPlace(text: string, { topic, booked }: Memory): Wish | undefined {
+  if (!topic || booked) return undefined;
+  const asked = missingPlace(topic);
+  const [, about, instead] = text.match(/\b(?:about|try|make it) (.+)|^(?:actually,? )?(.+) instead/i) ?? [];
+  const place = readPlace(about ?? instead ?? (asked && text));
+  return place ? { ...topic, [asked ?? (topic.kind === "hotel" ? "city" : "to")]: place } : undefined;
+}
+
+function readWish(text: string, memory: Memory): Wish {
+  if (/\b(?:don['’]?t|do not) (?:book|want|cancel)\b/i.test(text)) return { kind: "decline" };
+  if (/\b(?:cancel|refund)\b/i.test(text)) return { kind: "cancel", words: text };
+  if (/\b(?:itinerary|my (?:bookings?|plans?)|i booked)\b/i.test(text)) return { kind: "itinerary" };
+  if (OUT_OF_REACH.test(text) && !FLIGHT.test(text) && !HOTEL.test(text)) return { kind: "unknown" };
+
+  const details = readDetails(text, memory.today);
+  const talk = SMALL_TALK.find(([, pattern]) => pattern.test(text));
+  return (
+    newTrip(text, details, memory) ??
+    followUp(text, details, memory) ??
+    (talk ? { kind: talk[0] } : newPlace(text, memory)) ?? { kind: "unknown" }
+  );
+}
+
+/** The parts of a message that each ask for one thing. */
+function clausesOf(said: string): string[] {
+  // The patterns are made for sentences, and would be slow on a pasted book.
+  const text = said.slice(0, 1000).trim();
+  const clauses = text.split(NEXT_WISH);
+  return ROUND_TRIP.test(text) ? [...clauses, "back"] : clauses;
+}
 
 /** What the newest message asks for, in the light of those before it. */
 export function readWishes(exchanges: readonly Exchange[], today: string): Wish[] {
   const memory: Memory = { today };
   let wishes: Wish[] = [];
   for (const { said, calls } of exchanges) {
-    // The patterns are made for sentences, and would be slow on a pasted book.
-    wishes = said
-      .slice(0, 1000)
-      .trim()
-      .split(NEXT_WISH)
-      .map((text) => {
-        const wish = readWish(text, memory);
-        if (wish.kind === "flight") memory.flight = { date: usualDate(today), ...wish };
-        if (wish.kind === "flight" || wish.kind === "hotel")
-          Object.assign(memory, { topic: wish, booked: false });
-        return wish;
-      });
+    wishes = clausesOf(said).map((text) => {
+      const wish = readWish(text, memory);
+      if (wish.kind === "flight") memory.flight = { date: usualDate(today), ...wish };
+      if ("book" in wish) Object.assign(memory, { topic: wish, booked: false });
+      return wish;
+    });
     for (const { name, status, output } of calls) {
       if (status !== "done") continue;
       if (name === "book_flight") memory.flight = output as Details;
@@ -109,5 +128,3 @@ export function readWishes(exchanges: readonly Exchange[], today: string): Wish[
   const understood = wishes.filter(({ kind }) => kind !== "unknown" && kind !== "greeting");
   return understood.length ? understood : wishes.slice(0, 1);
 }
-
-export const usualDate = (today: string): string => addDays(today, 7);

@@ -4,11 +4,15 @@ import { FLIGHTS, HOTELS, hash, quoteFlight, quoteStay, type Route } from "./cat
 import { type Booking, itineraryOf } from "./itinerary.ts";
 
 const city = z.string().trim().min(1).max(100);
-const route = { from: city, to: city, date: z.iso.date() };
-const visit = { city, checkIn: z.iso.date(), nights: z.int().min(1).max(30) };
+// A day is past once it has ended in every time zone.
+const day = z.iso
+  .date()
+  .refine((date) => !(Date.parse(date) < Date.now() - 36 * 3_600_000), "That day is past");
+const route = { from: city, to: city, date: day };
+const visit = { city, checkIn: day, nights: z.int().min(1).max(30) };
 
 const referenceOf = ({ callId, state }: ToolContext): string =>
-  `HW-${hash(callId, String(state.startedAt)).toString(36).toUpperCase().padStart(5, "0").slice(-5)}`;
+  `HW${hash(callId, String(state.startedAt)).toString(36).toUpperCase().padStart(5, "0").slice(-5)}`;
 
 function checkRoute({ from, to }: Route): void {
   if (from.toLowerCase() === to.toLowerCase()) throw new ToolError("A flight needs two different cities.");
