@@ -1,4 +1,3 @@
-import { toJson } from "../loop/json.ts";
 import type { LogEvent } from "../thread/events.ts";
 import { isEvent } from "./event-shape.ts";
 
@@ -40,17 +39,8 @@ export function encodeBatch(start: number, events: readonly LogEvent[]): Batch {
     start,
     end: start + events.length,
     updatedAt: (events.at(-1) as LogEvent).at,
-    json: JSON.stringify({ version: VERSION, start, events: events.map(withPlainAnswer) }),
+    json: JSON.stringify({ version: VERSION, start, events }),
   };
-}
-
-/** An answer can be any value that a schema or `finish` gives. The loop has made the rest plain already. */
-function withPlainAnswer(event: LogEvent): LogEvent {
-  if (event.type !== "stop") return event;
-  const { stopped, answer } = event;
-  return stopped.by === "finish"
-    ? { ...event, stopped: { ...stopped, answer: toJson(stopped.answer) } }
-    : { ...event, answer: toJson(answer) };
 }
 
 /** The events from position `from`, given the JSON of each batch that ends after it, in order. */
