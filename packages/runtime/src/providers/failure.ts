@@ -10,7 +10,7 @@ interface Refusal {
 }
 
 const OUT_OF_CREDIT = /insufficient_quota|spend_limit|credit balance/;
-const TOO_LONG = /(prompt|input) is too long|request.too.large|context.(length|window|size)/i;
+export const TOO_LONG = /(prompt|input) is too long|request.too.large|context.(length|window|size)/i;
 const PASSING = /overload|rate.?limit|server.?error|api_error|time.?out|unavailable|internal|capacity/i;
 
 const field = (value: unknown, key: string | number): unknown => Object(value)[key];

@@ -69,10 +69,10 @@ export async function exchange(
       post(options, request, headers, stream.signal));
     return await readStream(response, stream, request.reader);
   } catch (error) {
-    const credentials = Object.entries(headers).filter(([name]) => /auth|key|token|secret|cookie/.test(name));
-    throw withoutSecrets(
-      error,
-      credentials.map(([, value]) => String(value).split(" ").at(-1)),
-    );
+    const query = (options.baseURL ?? "").split(/[?&]/).map((field) => field.split("="));
+    const credentials = [...Object.entries(headers), ...query]
+      .filter(([name = ""]) => /auth|key|token|secret|cookie/i.test(name))
+      .map(([, value]) => String(value).split(" ").at(-1));
+    throw withoutSecrets(error, credentials);
   }
 }

@@ -88,12 +88,12 @@ export function planOutput(
   return { system: [system, words].filter(hasText).join("\n\n") || undefined, format };
 }
 
-/** Takes an answer out of the `{ value }` that it was asked for in. */
+/** Takes an answer out of the `{ value }` that it was asked for in, and out of a code fence around that. */
 export function unwrap(reply: Reply, format: OutputFormat | undefined): Reply {
   if (!format?.wrapped) return reply;
   const parts = reply.parts.map((part) => {
     if (part.type !== "text") return part;
-    const json = parseJson(part.text);
+    const json = parseJson(part.text.trim().replace(/^```(?:json)?|```$/gi, ""));
     const answer = Object(json.issues === undefined && json.value);
     return Object.keys(answer).join() === "value" ? { ...part, text: JSON.stringify(answer.value) } : part;
   });

@@ -76,13 +76,16 @@ describe("stop reasons", () => {
   });
 
   it("a paused turn can be resumed after a stop, or left for a new message", async () => {
-    for (const next of [(thread) => thread.resume(), (thread) => thread.send("Never mind")]) {
+    for (const [next, answer] of [
+      [(thread) => thread.resume(), "SoDone"],
+      [(thread) => thread.send("Never mind"), "Done"],
+    ]) {
       const api = fakeAnthropic(() => "Done");
       const { thread } = setup(model(serve(claude([text("So"), SEARCH], "pause_turn"), api.fetch)), {
         limit: 1,
       });
       expect((await thread.send("Hi")).stopped.by).toBe("limit");
-      expect((await next(thread)).answer).toBe("Done");
+      expect((await next(thread)).answer).toBe(answer);
       expect((await thread.send("More")).answer).toBe("Done");
     }
   });
@@ -154,20 +157,22 @@ describe("blocks", () => {
 });
 
 describe("thinking that no longer fits its conversation", () => {
-  async function changeSystem(options) {
+  async function changeSystem(options, refusals) {
     const api = fakeAnthropic(() => ({ reasoning: "Hm", text: "Done" }));
     const fetch = serve(api.fetch);
     const store = memoryStore();
     const send = (system) =>
       setup(model(fetch, options), { system, retries: 0 }).agent.thread({ id: "a", store }).send("Hi");
     for (const system of ["Monday", "Tuesday", "Wednesday"]) expect((await send(system)).answer).toBe("Done");
-    expect(api.refusals).toEqual([expect.stringContaining("bound to a different conversation")]);
+    expect(api.refusals).toEqual(
+      Array(refusals).fill(expect.stringContaining("bound to a different conversation")),
+    );
     return fetch;
   }
 
   it("is refused once, and dropped from then on", async () => {
     const thinking = { type: "adaptive", display: "summarized" };
-    const fetch = await changeSystem({ thinking, headers: { "anthropic-beta": "own" } });
+    const fetch = await changeSystem({ thinking, headers: { "anthropic-beta": "own" } }, 1);
     expect(fetch.bodies.at(-1).thinking).toEqual({
       ...thinking,
       block_binding: { prefix_mismatch_behavior: "drop_block" },
@@ -176,7 +181,7 @@ describe("thinking that no longer fits its conversation", () => {
   });
 
   it("is left out where the API has no setting for that", async () => {
-    const { bodies } = await changeSystem({ thinking: { type: "between_tools" } });
+    const { bodies } = await changeSystem({ thinking: { type: "between_tools" } }, 2);
     expect(bodies.at(-1).thinking).toEqual({ type: "between_tools" });
     expect(JSON.stringify(bodies.at(-1).messages)).not.toContain("Hm");
   });

@@ -121,6 +121,59 @@ describe.each(Object.entries(WIRES))("the next request of %s", (name, wire) => {
       expect((await thread.send("Hi")).answer).toBe("Done");
       expect(last()).toContain("cannot be shown");
     });
+
+    it.each([
+      [413, "Request exceeds the maximum allowed number of bytes."],
+      [400, "prompt is too long: 1200000 tokens > 1000000 maximum"],
+    ])("goes on after a %i that names only the size", async (status, message) => {
+      const script = (body, index) =>
+        (picky(body) && new ModelError(message, { status })) || (index ? "Done" : { calls: [look()] });
+      const { thread, last } = start(script, { run: (_, { attach }) => attach(BAD) });
+      expect((await thread.send([PNG])).answer).toBe("Done");
+      expect(last()).toContain(PNG.data);
+    });
+
+    it.skipIf(name === "chat")("shows the newest screenshot when there are too many together", async () => {
+      const seen = [];
+      const script = (body) => {
+        const shots = JSON.stringify(body).match(/shot\d+/g) ?? [];
+        if (shots.length > 3) return new ModelError("Too many images", { status: 400 });
+        return seen.push(shots.at(-1)) > 8 ? "Done" : { calls: [look({ at: seen.length })] };
+      };
+      const run = ({ at }, { attach }) => attach({ ...PNG, data: `shot${at}` });
+      expect((await start(script, { run }).thread.send("Hi")).answer).toBe("Done");
+      expect(seen.slice(1)).toEqual([1, 2, 3, 4, 5, 6, 7, 8].map((at) => `shot${at}`));
+    });
+
+    it("goes on when an old file and a new one are both refused", async () => {
+      let blind = false;
+      const script = (body, index) => {
+        if (blind && JSON.stringify(body).includes(PNG.data))
+          return new ModelError("No images", { status: 400 });
+        return index === 1 ? { calls: [look()] } : "Done";
+      };
+      const run = (_, { attach }) => {
+        blind = true;
+        attach(PNG);
+      };
+      const { thread } = start(script, { run });
+      await thread.send([PNG]);
+      expect((await thread.send("Look again")).answer).toBe("Done");
+    });
+  });
+
+  it.each([
+    "messages.1.content.0: Invalid `signature` in `thinking` block",
+    "The encrypted content for item rs_1 could not be verified.",
+  ])("leaves out thinking that another account or vendor wrote: %s", async (message) => {
+    const script = (body, index) => {
+      if (JSON.stringify(body).includes("Foreign")) return new ModelError(message, { status: 400 });
+      return { reasoning: index ? "Own" : "Foreign", text: "Done" };
+    };
+    const { thread, api, last } = start(script);
+    for (const text of ["One", "Two", "Three"]) expect((await thread.send(text)).answer).toBe("Done");
+    expect(api.requests).toHaveLength(4);
+    expect(last()).toContain("Own");
   });
 
   it("counts cached tokens as input, at their own price", async () => {
@@ -186,4 +239,11 @@ it("lets a thread change provider at every turn, and shows none another's thinki
     }),
     { seed: 11, numRuns: Number(process.env.FUZZ_RUNS ?? 150) },
   );
+});
+
+it("joins a person's messages that got no reply, for chat templates that need roles to alternate", async () => {
+  const api = WIRES.chat.fake([new Error("Broken"), {}, "Done"]);
+  const { thread } = setup(WIRES.chat.model(api.fetch));
+  for (const text of ["One", "Two", "Three"]) await thread.send(text);
+  expect(api.requests[2].messages).toEqual([{ role: "user", content: "One\n\nTwo\n\nThree" }]);
 });

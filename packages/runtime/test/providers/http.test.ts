@@ -176,3 +176,14 @@ it("asks for fresh headers on every attempt", async () => {
     "Bearer 2",
   ]);
 });
+
+it("keeps a key in the query of baseURL out of the thread", async () => {
+  const fetch = serve(chat([{ reasoning: "Hm", content: "Hi" }]), (url) =>
+    Response.json({ error: `No route for ${url}` }, { status: 404 }),
+  );
+  const { thread } = setup(openaiCompatible({ model: "m", baseURL: "/v1?v=2&key=query-secret", fetch }));
+  await thread.send("Hi");
+  const state = await thread.send("Again");
+  expect(state.stopped.error.message).toContain("No route");
+  expect(JSON.stringify(state)).not.toContain("query-secret");
+});

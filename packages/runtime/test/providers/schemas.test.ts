@@ -173,3 +173,9 @@ it.each([
 ])("refuses %s when the tool is defined", (_, input, message) => {
   expect(() => define(input)).toThrow(message);
 });
+
+it("reads a list from a server that ignores the format and fences its JSON", async () => {
+  const api = WIRES.chat.fake(() => '```json\n{"value":["Oslo"]}\n```');
+  const agent = createAgent({ model: WIRES.chat.model(api.fetch), output: z.array(z.string()) });
+  expect(await agent.run("Hi")).toMatchObject({ answer: ["Oslo"], turns: 1 });
+});

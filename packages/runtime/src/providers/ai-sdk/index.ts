@@ -10,7 +10,7 @@ import { checkKeys } from "../../loop/options.ts";
 import { cutShort, refused, unreachable, withoutSecrets } from "../failure.ts";
 import { checkCosts } from "../options.ts";
 import { planOutput, unwrap } from "../output-format.ts";
-import { survivingBadFiles } from "../refused-files.ts";
+import { survivingRefusals } from "../refused-history.ts";
 import { toolSchema } from "../tool-schema.ts";
 import { once } from "../wire.ts";
 import { promptMessages, type Version } from "./prompt.ts";
@@ -104,7 +104,7 @@ export function fromAiSdk(model: AiSdkModel, options: AiSdkOptions = {}): Model 
   const { provider, modelId: id, specificationVersion: version } = model;
   const { price, maxTokens, settings, imagesInResults = TAKES_IMAGES.test(provider) } = options;
 
-  return survivingBadFiles({
+  return survivingRefusals({
     provider,
     id,
     price,

@@ -50,16 +50,8 @@ function split(
   return { said, heard: [...results, ...told] };
 }
 
-const isThinking = ({ type }: { type?: string }): boolean =>
+const isThinking = ({ type }: ContentBlockParam): boolean =>
   type === "thinking" || type === "redacted_thinking";
-
-/** A message without its thinking. */
-export const thoughtless = once(
-  (message: Message): Message => ({
-    ...message,
-    parts: message.parts.filter((part) => !("replay" in part && isThinking(Object(part.replay?.data)))),
-  }),
-);
 
 function toJson(said: ContentBlockParam[], heard: ContentBlockParam[]): string {
   // The API refuses a message that ends in thinking, as one cut short by its token limit may.

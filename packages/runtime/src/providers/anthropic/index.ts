@@ -10,11 +10,11 @@ import {
 import { exchange } from "../http.ts";
 import { checkOptions, type ProviderOptions } from "../options.ts";
 import { planOutput, unwrap } from "../output-format.ts";
-import { survivingBadFiles } from "../refused-files.ts";
+import { survivingRefusals } from "../refused-history.ts";
 import { toolSchema } from "../tool-schema.ts";
 import { bodyJson, carry, once, replayOf, wireJson } from "../wire.ts";
 import { type AnthropicClient, sendThrough } from "./client.ts";
-import { historyJson, thoughtless } from "./history.ts";
+import { historyJson } from "./history.ts";
 import { messagesReader } from "./reader.ts";
 
 export type { ProviderOptions } from "../options.ts";
@@ -68,17 +68,13 @@ async function ask(
 ): Promise<Reply> {
   const { name: provider = "anthropic", cache = "5m", effort, client, providerTools = [] } = options;
   const { system, format } = planOutput(request, ({ optional }) => optional <= MAX_OPTIONAL_PROPERTIES);
-  // These two types take no `block_binding`, so the old thinking is left out here instead.
-  const omitThinking =
-    Boolean(dropThinking) && /^(between_tools|disabled)$/.test(options.thinking?.type ?? "");
-  const bind = dropThinking && !omitThinking;
   const thinking = fitThinking(options.thinking, request.maxTokens);
   const fields = {
     model: options.model,
     max_tokens: request.maxTokens ?? options.maxTokens ?? MAX_TOKENS,
     stream: true,
     system,
-    thinking: bind ? { type: "adaptive", ...thinking, ...DROP_BLOCK } : thinking,
+    thinking: dropThinking ? { type: "adaptive", ...thinking, ...DROP_BLOCK } : thinking,
     cache_control: cache ? { type: "ephemeral", ttl: cache === "1h" ? cache : undefined } : undefined,
     container: replayOf<Carried>(request.messages.at(-1) ?? {}, provider)?.container,
     ...options.body,
@@ -99,14 +95,11 @@ async function ask(
       headers: {
         ...(!client && { "anthropic-version": "2026-10-21" }),
         ...(options.dangerouslyAllowBrowser && { "anthropic-dangerous-direct-browser-access": "true" }),
-        ...(bind && { "anthropic-beta": "thinking-binding-controls-2026-08-01" }),
+        ...(dropThinking && { "anthropic-beta": "thinking-binding-controls-2026-08-01" }),
       },
       body: bodyJson(fields, {
         tools: [...request.tools.map((tool) => toolJson(tool)), ...providerTools.map(wireJson)],
-        messages: historyJson(
-          omitThinking ? request.messages.map((each) => thoughtless(each)) : request.messages,
-          provider,
-        ),
+        messages: historyJson(request.messages, provider),
       }),
       reader: messagesReader(stream, provider),
       send: client && sendThrough(client),
@@ -134,12 +127,15 @@ export function anthropic(options: AnthropicOptions): Model {
       `With a "client", ${owner} takes no apiKey, baseURL or fetch. Give them to the client.`,
     );
   }
-  return survivingBadFiles({
+  return survivingRefusals({
     provider,
     id,
     price,
     maxTokens,
     respond(request, stream) {
+      // These two types take no `block_binding`, so thinking that is refused is left out instead.
+      if (/^(between_tools|disabled)$/.test(options.thinking?.type ?? ""))
+        return ask(options, request, stream);
       const dropping = request.messages.some((message) => replayOf<Carried>(message, provider)?.dropThinking);
       if (dropping) return ask(options, request, stream, true);
       return ask(options, request, stream).catch((error) => {

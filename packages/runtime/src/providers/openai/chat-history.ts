@@ -29,17 +29,14 @@ function userContent(part: string | FilePart, dialect: Dialect): string | object
   return { type: "file", file: { filename: part.name ?? "document.pdf", file_data: fileUrl(part) } };
 }
 
-function userMessage(message: Message, dialect: Dialect): object[] {
-  const parts = userParts(message).map((part) => userContent(part, dialect));
-  if (!parts.length) return [];
+/** All that the user says in these messages, as one message in JSON. */
+function userMessage(messages: readonly Message[], dialect: Dialect): string {
+  const parts = messages.flatMap(userParts).map((part) => userContent(part, dialect));
   // Some servers take nothing but a string.
-  if (parts.every((part) => typeof part === "string")) return [{ role: "user", content: parts.join("\n\n") }];
-  return [
-    {
-      role: "user",
-      content: parts.map((text) => (typeof text === "string" ? { type: "text", text } : text)),
-    },
-  ];
+  const content = parts.every((part) => typeof part === "string")
+    ? parts.join("\n\n")
+    : parts.map((text) => (typeof text === "string" ? { type: "text", text } : text));
+  return content && wireJson({ role: "user", content });
 }
 
 function callAndResult(call: ToolCall, provider: string, dialect: Dialect): { call: object; result: object } {
@@ -76,7 +73,7 @@ const write = once((message: Message, provider: string, dialect: Dialect) => {
   return {
     said: said.content || calls.length ? itemsJson([said, ...calls.map(({ result }) => result)]) : "",
     endsInResult: calls.length > 0,
-    heard: itemsJson(userMessage(message, dialect)),
+    heard: userMessage([message], dialect),
   };
 });
 
@@ -84,17 +81,22 @@ const write = once((message: Message, provider: string, dialect: Dialect) => {
 export function chatHistory(messages: readonly Message[], provider: string, dialect: Dialect): string[] {
   const items: string[] = [];
   let afterResult = false;
+  /** The messages in which the user has spoken since the model last did. */
+  const unanswered: Message[] = [];
   for (const message of messages) {
     const { said, endsInResult, heard } = write(message, provider, dialect);
     if (said) {
       items.push(said);
       afterResult = endsInResult;
+      unanswered.length = 0;
     }
     if (!heard) continue;
     // Mistral refuses a user's message straight after a result.
     if (afterResult && dialect === "mistral")
       items.push('{"role":"assistant","content":"I have the results."}');
-    items.push(heard);
+    // Many chat templates refuse two messages of the user in a row.
+    if (unanswered.push(message) > 1) items[items.length - 1] = userMessage(unanswered, dialect);
+    else items.push(heard);
     afterResult = false;
   }
   return items;

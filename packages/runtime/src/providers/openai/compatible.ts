@@ -2,7 +2,7 @@ import type { Model, ToolSpec } from "../../loop/model.ts";
 import { exchange } from "../http.ts";
 import { checkOptions, type ProviderOptions } from "../options.ts";
 import { planOutput, unwrap } from "../output-format.ts";
-import { survivingBadFiles } from "../refused-files.ts";
+import { survivingRefusals } from "../refused-history.ts";
 import { toolSchema } from "../tool-schema.ts";
 import { bodyJson, once, wireJson } from "../wire.ts";
 import { chatHistory } from "./chat-history.ts";
@@ -34,13 +34,13 @@ export function openaiCompatible(options: OpenAICompatibleOptions): Model {
     price,
     maxTokens,
     dialect = dialectOf(host),
-    name: provider = host ?? options.baseURL,
+    name: provider = host ?? options.baseURL.replace(/\?.*/, ""),
   } = options;
   if (!DIALECTS.includes(dialect))
     throw new TypeError(`"dialect" of ${owner} must be one of: ${DIALECTS.join(", ")}.`);
   const { nativeOutput = dialect !== "deepseek" } = options;
 
-  return survivingBadFiles({
+  return survivingRefusals({
     provider,
     id: model,
     price,

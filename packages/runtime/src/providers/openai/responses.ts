@@ -2,7 +2,7 @@ import type { Model, ToolSpec } from "../../loop/model.ts";
 import { exchange } from "../http.ts";
 import { checkOptions, type ProviderOptions } from "../options.ts";
 import { planOutput, unwrap } from "../output-format.ts";
-import { survivingBadFiles } from "../refused-files.ts";
+import { survivingRefusals } from "../refused-history.ts";
 import { toolSchema } from "../tool-schema.ts";
 import { bodyJson, once, wireJson } from "../wire.ts";
 import { responsesItems } from "./responses-history.ts";
@@ -36,7 +36,7 @@ export function openai(options: OpenAIOptions): Model {
     "input instructions max_output_tokens previous_response_id",
   );
   const { name: provider = "openai", model, price, maxTokens, reasoning, providerTools = [] } = options;
-  return survivingBadFiles({
+  return survivingRefusals({
     provider,
     id: model,
     price,

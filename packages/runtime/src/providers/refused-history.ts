@@ -1,0 +1,99 @@
+import { type Model, ModelError } from "../loop/model.ts";
+import type { FilePart, Message, Part } from "../thread/message.ts";
+import { TOO_LONG } from "./failure.ts";
+import { carry, isImage, isPdf, once, replayOf } from "./wire.ts";
+
+/** Something in a history that a provider may refuse, and how to do without it. */
+interface Remedy {
+  /** The field in which a reply keeps the ids of the messages that it was applied to. */
+  key: string;
+  fits(error: ModelError): boolean;
+  /** The groups of messages to apply it to, in the order to try them. */
+  suspects(messages: readonly Message[]): Message[][];
+  apply(message: Message): Message;
+}
+
+const isMedia = (part: Part): boolean =>
+  part.type === "file"
+    ? isImage(part) || isPdf(part)
+    : part.type === "call" && Boolean(part.files?.some(isMedia));
+
+/** No API takes this type, so the file goes as a note that names it. */
+const hideFile = (file: FilePart): FilePart =>
+  isMedia(file) ? { ...file, mediaType: `${file.mediaType}; refused by the provider` } : file;
+
+/** Files that are corrupt, gone from their address, or too large, alone or together. */
+const FILES: Remedy = {
+  key: "hidden",
+  // A model that cannot see is a 404 at OpenRouter and a 500 at llama.cpp.
+  fits: ({ status, message }) =>
+    status === 413 ||
+    (/^(4(00|04|15|22)|500)$/.test(`${status}`) &&
+      (/image|pdf|document|\bfile/i.test(message) || TOO_LONG.test(message))),
+  suspects(messages) {
+    // A person who has just sent a file should get the error.
+    const sent = messages.at(-1)?.role === "user" ? messages.slice(0, -1) : messages;
+    const replied = sent.findLastIndex(({ role }) => role === "assistant");
+    const withFiles = (from: number, to?: number): Message[] =>
+      sent.slice(from, to).filter(({ parts }) => parts.some(isMedia));
+    const older = withFiles(0, Math.max(0, replied));
+    const newest = withFiles(Math.max(0, replied));
+    // The newest files matter most, so they go only if the provider refuses them by themselves.
+    return older.length && newest.length ? [older, newest, withFiles(0)] : [withFiles(0)];
+  },
+  apply: (message) => ({
+    ...message,
+    parts: message.parts.map((part) => {
+      if (part.type === "call") return { ...part, files: part.files?.map(hideFile) };
+      return part.type === "file" ? hideFile(part) : part;
+    }),
+  }),
+};
+
+const isThought = (part: Part): boolean =>
+  part.type === "reasoning" ||
+  (part.type === "provider" && Object(part.replay.data).type === "redacted_thinking");
+
+/** Thinking that was signed for another account, vendor or conversation. */
+const THINKING: Remedy = {
+  key: "forgotten",
+  fits: ({ status, message }) => status === 400 && /thinking` block|encrypted.content/.test(message),
+  suspects: (messages) => [messages.filter(({ parts }) => parts.some(isThought))],
+  apply: (message) => ({ ...message, parts: message.parts.filter((part) => !isThought(part)) }),
+};
+
+function withRemedy(model: Model, { key, fits, suspects, apply }: Remedy): Model {
+  const { provider } = model;
+  const mend = once(apply);
+  const without = (ids: readonly string[], messages: readonly Message[]): readonly Message[] => {
+    const mended = new Set(ids);
+    return ids.length ? messages.map((each) => (mended.has(each.id) ? mend(each) : each)) : messages;
+  };
+  return {
+    ...model,
+    async respond(request, stream) {
+      const known: string[] = [];
+      for (const message of request.messages)
+        for (const id of replayOf<Record<string, string[]>>(message, provider)?.[key] ?? []) known.push(id);
+      const messages = without(known, request.messages);
+      let untried: Message[][] | undefined;
+      for (let ids: string[] = []; ; ) {
+        try {
+          const reply = await model.respond({ ...request, messages: without(ids, messages) }, stream);
+          return ids.length ? carry(reply, provider, { [key]: ids }) : reply;
+        } catch (error) {
+          if (!(error instanceof ModelError && fits(error))) throw error;
+          untried ??= suspects(messages);
+          ids = untried.shift()?.map(({ id }) => id) ?? [];
+          if (!ids.length) throw error;
+        }
+      }
+    },
+  };
+}
+
+/**
+ * A part of the history that a provider refuses would fail every later request of its thread. So the model
+ * tries again without it, and its reply records that.
+ */
+export const survivingRefusals = (model: Model): Model => withRemedy(withRemedy(model, THINKING), FILES);
