@@ -21,6 +21,8 @@ export function useAgentRun(agent: Agent, options: AgentRunOptions = {}): AgentR
   if (binding.id !== id || !binding.latest.agent.definition !== !agent.definition) {
     setBinding(bind(agent, options));
   }
+  // Before the effects below: React would answer their writes to the store with a needless render.
+  const run = useBinding(binding);
 
   // The earliest effect, so that a command from any other effect finds the new values.
   useInsertionEffect(() => {
@@ -32,5 +34,5 @@ export function useAgentRun(agent: Agent, options: AgentRunOptions = {}): AgentR
     () => binding.store.setState({ meters: binding.actions.thread.meters }),
     [binding, agent, context],
   );
-  return useBinding(binding);
+  return run;
 }

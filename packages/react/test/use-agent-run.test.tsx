@@ -71,12 +71,12 @@ describe("actions", () => {
 });
 
 describe("rendering", () => {
-  it("shows a burst of deltas in one render, and keeps the identity of settled messages", async () => {
+  it("shows a burst of deltas in one render, even of an inline agent, and keeps the identity of settled messages", async () => {
     const frame = holdFrames();
     const { agent, reply } = dictated();
     const seen = [];
     const { result } = renderHook(() => {
-      const run = useAgentRun(agent);
+      const run = useAgentRun({ ...agent });
       seen.push(run.messages);
       return run;
     });
