@@ -16,6 +16,9 @@ import {
 /** A reply with more calls than this is a runaway. */
 const MAX_CALLS = 1000;
 
+/** Hidden thinking sends only pings, so this is long. */
+const MAX_PINGS_MS = 3_600_000;
+
 type Outcome = { reply: Reply } | { error: unknown };
 
 /** Asks a model once. It resolves on a stall or an interruption too, even if the model ignores its signal. */
@@ -32,6 +35,7 @@ export function attempt(
   let counts: TokenCounts = {};
   let streamed = 0;
   let heardAt = Date.now();
+  let moved = { streamed, at: heardAt };
   let timer = setTimeout(checkStall, idleTimeoutMs);
   let open = true;
   /** A model that reports its bytes spares each delta a look at the clock. */
@@ -63,7 +67,10 @@ export function attempt(
   // One timer that looks at the clock costs less than a new timer for every chunk.
   function checkStall(): void {
     const left = heardAt + idleTimeoutMs - Date.now();
-    if (left > 0) timer = setTimeout(checkStall, left);
+    if (streamed > moved.streamed) moved = { streamed, at: Date.now() };
+    if (Date.now() - moved.at > Math.max(MAX_PINGS_MS, 2 * idleTimeoutMs)) {
+      close({ error: new ModelError("The model kept the connection open for an hour and wrote nothing.") });
+    } else if (left > 0) timer = setTimeout(checkStall, left);
     else {
       const message = `The model sent nothing for ${idleTimeoutMs / 1000} seconds. If it needs longer, raise idleTimeoutMs.`;
       close({ error: new ModelError(message, { retryable: true }) });

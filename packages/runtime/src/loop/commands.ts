@@ -22,7 +22,7 @@ export type Effect = ((saved: Promise<boolean>) => void) | undefined;
 export async function prepare(seat: Seat, command: Command): Promise<Effect> {
   switch (command.type) {
     case "send":
-      return send(seat, toMessage(command.input, command.id));
+      return send(seat, toMessage(command.input, command.id), command.queue);
     case "answer":
       return answer(seat, command.callId, command.decision);
     case "stop":
@@ -39,7 +39,7 @@ export async function prepare(seat: Seat, command: Command): Promise<Effect> {
       const prompt = findPrompt(seat, command.callId);
       if (prompt?.kind !== "result" || prompt.call.claimed) return;
       const { id, scope } = prompt.call;
-      return () => emit(levelAt(seat.take(), scope), { type: "call", id, change: { claimed: true } });
+      return () => emit(watched(seat.take(), scope), { type: "call", id, change: { claimed: true } });
     }
   }
 }
@@ -71,14 +71,15 @@ function toMessage(input: UserInput, id = nanoid()): Message {
   return { id, role: "user", parts };
 }
 
-function send(seat: Seat, message: Message): Effect {
+function send(seat: Seat, message: Message, queue?: boolean): Effect {
   const { messages, queued } = seat.view();
   const isSame = ({ id }: Message): boolean => id === message.id;
   if (messages.some(isSame) || queued.some(isSame)) return;
   unfinished(seat);
   return () => {
     const { status } = seat.view();
-    if (status === "running") return emit(seat.take(), { type: "queue", message });
+    if (status === "running" || (queue && status === "waiting"))
+      return emit(seat.take(), { type: "queue", message });
     if (status === "waiting") interrupt(seat.take(), { by: "abort", reason: "a new message was sent" });
     start(seat.take(), message);
   };
@@ -105,6 +106,13 @@ const findPrompt = (seat: Seat, id: string): Prompt | undefined =>
 const levelAt = (root: Level, scope: Scope = []): Level =>
   scope.reduce((level, key) => innerLevel(level, key), root);
 
+/** The level at `scope`. After a reload, its watchers start here, so that they hear a command or stop the run first. */
+function watched(root: Level, scope: Scope | undefined): Level {
+  const level = levelAt(root, scope);
+  for (const each of chainOf(level).reverse()) watch(each);
+  return level;
+}
+
 async function answer(seat: Seat, id: string, decision: Decision): Promise<Effect> {
   if (!["allow", "deny", "result"].includes(decision?.type)) {
     throw new CommandError('A decision must have the type "allow", "deny" or "result".');
@@ -124,9 +132,7 @@ async function answer(seat: Seat, id: string, decision: Decision): Promise<Effec
 
   return (saved) => {
     const root = seat.take();
-    const level = levelAt(root, call.scope);
-    // After a reload, watchers hear the answer, or stop the run before it counts.
-    for (const each of chainOf(level).reverse()) watch(each);
+    const level = watched(root, call.scope);
     if (root.over) return;
     const events = [stamp(level, { type: "answer", id, decision: verdict })];
     if (decision.type === "deny" && decision.stop) {

@@ -56,6 +56,8 @@ type Note = { note?: string };
  */
 export interface Hook<Context = unknown> {
   name: string;
+  /** Its `beforeModel` runs after those of the other hooks, at every level. Default: false. */
+  last?: boolean;
   /** Runs when the agent is made, with the tools and models of all agents inside it. Throw to refuse them. */
   setup?(args: { tools: readonly Tool[]; models: readonly Model[] }): void;
   beforeRun?(args: HookArgs<Context>): Steer<Stop>;

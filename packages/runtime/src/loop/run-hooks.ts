@@ -45,7 +45,7 @@ export function obeyStop({ hook, owner }: Placed, reason: string | undefined): v
   if (reason !== undefined) stop(owner, { by: "hook", name: hook.name, reason });
 }
 
-type Method = Exclude<keyof Hook, "name" | "setup" | "meters">;
+type Method = Exclude<keyof Hook, "name" | "last" | "setup" | "meters">;
 type Extra<Name extends Method> = Omit<Parameters<Required<Hook>[Name]>[0], keyof HookArgs>;
 type Steer<Name extends Method> = Exclude<Awaited<ReturnType<Required<Hook>[Name]>>, void> | undefined;
 

@@ -95,7 +95,11 @@ export async function validate(
   schema: StandardSchemaV1,
   value: unknown,
 ): Promise<{ value: unknown; issues?: undefined } | { issues: string }> {
-  const result = await schema["~standard"].validate(value);
+  // Zod's own `validate` starts an async rule twice, and leaves the first rejection unhandled.
+  const parsed = await Object(schema).safeParseAsync?.(value);
+  const result: StandardSchemaV1.Result<unknown> = parsed
+    ? (parsed.error ?? { value: parsed.data })
+    : await schema["~standard"].validate(value);
   if (!result.issues) return result;
   const lines = result.issues.slice(0, MAX_ISSUES).map(({ path, message }) => {
     const place = path?.map((step) => String(typeof step === "object" ? step.key : step)).join(".");

@@ -101,7 +101,8 @@ async function plan(level: Level<AgentDefinition>): Promise<PlannedRequest> {
     messages: stateOf(level).messages,
     output: outputJsonSchema,
   };
-  for (const placed of allHooks(level, "beforeModel")) {
+  const hooks = allHooks(level, "beforeModel").sort((a, b) => +!!a.hook.last - +!!b.hook.last);
+  for (const placed of hooks) {
     if (!isLive(level)) break;
     const steer = await callHook(level, placed, "beforeModel", { request });
     if (!steer || !isLive(level)) continue;

@@ -64,7 +64,7 @@ export const isPdf = ({ mediaType }: FilePart): boolean => mediaType === "applic
 /** A file that cannot be sent as one: its text if it is text, and otherwise a note. */
 export function fileAsText({ mediaType, name, data }: FilePart): string {
   const file = `file${name ? ` ${JSON.stringify(name)}` : ""} (${mediaType})`;
-  if (data !== undefined && /^text\/|[/+](json|xml|yaml)\b/.test(mediaType)) {
+  if (data !== undefined && isTextFile({ mediaType })) {
     try {
       const bytes = Uint8Array.from(atob(data), (character) => character.charCodeAt(0));
       return `[The attached ${file} follows.]\n${new TextDecoder().decode(bytes)}`;

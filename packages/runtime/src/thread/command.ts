@@ -4,7 +4,8 @@ import type { Decision, Thread } from "./thread.ts";
 
 /** All that can be asked of a thread. */
 export type Command =
-  | { type: "send"; input: UserInput; id?: string }
+  /** With `queue`, a run that waits is joined and not ended, because its page is running a tool. */
+  | { type: "send"; input: UserInput; id?: string; queue?: boolean }
   | { type: "answer"; callId: string; decision: Decision }
   /** With `until`, the stop is recorded as that condition and not as `abort`. */
   | { type: "stop"; reason?: string; until?: string }

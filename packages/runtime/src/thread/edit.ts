@@ -93,7 +93,7 @@ export function changeCall(
     });
   }
   // A late result settles nothing until the model has heard it.
-  if (!call.late && (call.status === "interrupted" || root.memory.uncertain.length)) {
+  if (!call.late && (call.status === "interrupted" || found.call.status === "interrupted")) {
     const others = root.memory.uncertain.filter((other) => other.id !== id);
     remember(root, { uncertain: call.status === "interrupted" ? [...others, call] : others });
   }

@@ -148,3 +148,7 @@ export function lastReplyText(messages: readonly Message[]): string {
   while (messages[from - 1]?.paused) from--;
   return messages.slice(from).map(textOf).join("");
 }
+
+/** Whether a file reaches a model as its text. */
+export const isTextFile = ({ mediaType }: Pick<FilePart, "mediaType">): boolean =>
+  /^text\/|[/+](json|xml|yaml)\b/.test(mediaType);

@@ -2,7 +2,7 @@ import { setDraft } from "./draft.ts";
 import { append, changeCall, type Edit, editInner, remember } from "./edit.ts";
 import type { LogEvent } from "./events.ts";
 import { callsOf, isOpen, lastReplyText, type Part, type ToolCall } from "./message.ts";
-import { innerOf, inRun } from "./state.ts";
+import { innerOf, innerRuns, inRun } from "./state.ts";
 import { type Stopped, succeeded } from "./stop.ts";
 import { NO_USAGE } from "./usage.ts";
 
@@ -54,9 +54,13 @@ export function startRun({ here, own, path }: Edit, { message, at }: Event<"star
 }
 
 function eachInnerRun(edit: Edit, visit: (inner: Edit) => void): void {
-  edit.here.inner.forEach((inner, index) => {
-    if (inRun(inner)) visit(editInner(edit, index));
-  });
+  for (const { key } of innerRuns(edit.here))
+    visit(
+      editInner(
+        edit,
+        edit.here.inner.findLastIndex((inner) => inner.key === key),
+      ),
+    );
 }
 
 export function stopRun(edit: Edit, { stopped, answer }: { stopped: Stopped; answer?: unknown }): void {

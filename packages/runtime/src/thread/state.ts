@@ -1,4 +1,4 @@
-import type { Message, Scope, ToolCall } from "./message.ts";
+import { callsOf, type Message, type Scope, type ToolCall } from "./message.ts";
 import type { Failure, Stopped } from "./stop.ts";
 import { NO_USAGE, type Usage } from "./usage.ts";
 
@@ -131,6 +131,15 @@ export const inRun = ({ status }: ThreadState): boolean => status === "running" 
 
 export const innerOf = (state: ThreadState, key: string): InnerState | undefined =>
   state.inner.findLast((inner) => inner.key === key);
+
+/** The inner agents that are in a run: nodes, or those behind running calls. A thread may have had thousands. */
+export function innerRuns(state: ThreadState): InnerState[] {
+  if (state.inner[0]?.kind !== "tool") return state.inner.filter(inRun);
+  const running = callsOf(state.messages.at(-1)).filter(
+    (call) => call.status === "running" || call.resumable,
+  );
+  return running.flatMap(({ id }) => innerOf(state, id) ?? []).filter(inRun);
+}
 
 export function stateAt(root: ThreadState, scope: Scope): ThreadState {
   let state = root;
