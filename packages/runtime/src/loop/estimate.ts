@@ -1,4 +1,4 @@
-import type { Message, Part } from "../thread/message.ts";
+import { type FilePart, isTextFile, type Message, type Part } from "../thread/message.ts";
 import { callForModel } from "../thread/result-text.ts";
 import type { ModelRequest } from "./model.ts";
 
@@ -24,10 +24,13 @@ const textTokens = (text: string): number => tokensIn(new TextEncoder().encode(t
 
 const jsonTokens = (value: object): number => textTokens(JSON.stringify(value));
 
+const fileTokens = (file: FilePart): number =>
+  file.data && isTextFile(file) ? tokensIn(file.data.length * 0.75) : FILE_TOKENS;
+
 function partTokens(part: Part): number {
-  if (part.type === "file") return FILE_TOKENS;
+  if (part.type === "file") return fileTokens(part);
   if (part.type === "provider") return jsonTokens(part.replay);
-  if (part.type === "call") return jsonTokens(callForModel(part)) + (part.files?.length ?? 0) * FILE_TOKENS;
+  if (part.type === "call") return jsonTokens(callForModel(part)) + sum(part.files ?? [], fileTokens);
   return textTokens(part.text);
 }
 

@@ -1,5 +1,6 @@
 import type { Reply } from "../loop/model.ts";
 import type { FilePart, Message, Replay, ToolCall } from "../thread/message.ts";
+import { isTextFile } from "../thread/message.ts";
 import { callForModel } from "../thread/result-text.ts";
 
 /** Remembers what `make` gave for an object, so that a long history is not written again on every turn. */
