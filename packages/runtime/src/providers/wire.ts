@@ -1,6 +1,5 @@
 import type { Reply } from "../loop/model.ts";
-import type { FilePart, Message, Replay, ToolCall } from "../thread/message.ts";
-import { isTextFile } from "../thread/message.ts";
+import { type FilePart, isTextFile, type Message, type Replay, type ToolCall } from "../thread/message.ts";
 import { callForModel } from "../thread/result-text.ts";
 
 /** Remembers what `make` gave for an object, so that a long history is not written again on every turn. */
