@@ -11,5 +11,5 @@ it("keeps components and Markdown out of haltwise/react", async () => {
   });
   const inputs = Object.keys(metafile.inputs);
   expect(inputs).toContain("packages/react/src/use-agent-run.ts");
-  expect(inputs.filter((path) => /\/ui\/|markdown|remark|remend|stick-to-bottom/.test(path))).toEqual([]);
+  expect(inputs.filter((path) => /\/ui\/|markdown|remark|remend/.test(path))).toEqual([]);
 });

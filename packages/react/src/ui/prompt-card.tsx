@@ -88,7 +88,7 @@ function Card({ prompt, view, agent, onError }: PromptCardProps): ReactNode {
     const { error, state } = await answer();
     // A failure after the answer was taken belongs to the run, and this card is gone.
     if (!error || !state.prompts.some((open) => open.call.id === call.id && open.kind === kind)) return;
-    setIssues(error.message);
+    setIssues(error.message.replaceAll("; ", "\n"));
     onError?.(error);
   };
 

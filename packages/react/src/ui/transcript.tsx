@@ -68,12 +68,12 @@ function Prompts({ run, tools }: TranscriptProps): ReactNode {
 function Scroller({ run: newest, tools, empty, children }: TranscriptProps): ReactNode {
   // Each reader takes its own view, so the first run serves, and the context never changes.
   const [run] = useState(newest);
-  const { viewport, content, isAtBottom, jump } = useFollow();
+  const { viewport, following, jump } = useFollow();
   return (
     <div className="hw hw-transcript">
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it */}
-      <div {...viewport} className="hw-scroll" role="log" aria-label="Conversation" tabIndex={0}>
-        <div {...content} className="hw-column">
+      <div ref={viewport} className="hw-scroll" role="log" aria-label="Conversation" tabIndex={0}>
+        <div className="hw-column">
           <RunContext.Provider value={run}>
             <ToolsContext.Provider value={tools}>
               <Messages run={run} empty={empty} onSent={jump} />
@@ -83,7 +83,7 @@ function Scroller({ run: newest, tools, empty, children }: TranscriptProps): Rea
           </RunContext.Provider>
         </div>
       </div>
-      {!isAtBottom && (
+      {!following && (
         <button type="button" className="hw-button hw-latest" onClick={jump}>
           <Icon name="latest" /> Jump to latest
         </button>

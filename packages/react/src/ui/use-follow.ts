@@ -1,58 +1,63 @@
-import { type ComponentProps, useCallback, useEffect, useRef } from "react";
-import { useStickToBottom } from "use-stick-to-bottom";
+import { type RefCallback, useMemo, useState } from "react";
 
-const UP_KEYS = ["ArrowUp", "PageUp", "Home"];
+/** A reader who scrolls down to within this many pixels of the end follows again. */
+const NEAR_END = 70;
 
 interface Follow {
-  /** For the element that scrolls. */
-  viewport: ComponentProps<"div">;
-  /** For the element that grows. */
-  content: ComponentProps<"div">;
-  isAtBottom: boolean;
+  /** For the element that scrolls. Its one child holds what grows. */
+  viewport: RefCallback<HTMLElement>;
+  following: boolean;
   jump(): void;
+}
+
+function createFollower(onChange: (following: boolean) => void): Omit<Follow, "following"> {
+  let element: HTMLElement | null = null;
+  let observer: ResizeObserver | undefined;
+  let following = true;
+  let last = { top: 0, end: 0 };
+
+  const measure = (): typeof last =>
+    element ? { top: element.scrollTop, end: element.scrollHeight - element.clientHeight } : last;
+
+  function follow(value: boolean): void {
+    if (value !== following) onChange(value);
+    following = value;
+  }
+
+  function onResize(): void {
+    const { top, end } = measure();
+    if (end - top < 1) follow(true);
+    if (following) element?.scrollTo({ top: end, behavior: "instant" });
+    last = measure();
+  }
+
+  function onScroll(): void {
+    const now = measure();
+    // The browser also scrolls up when something shrinks. With every size unchanged, it was the reader.
+    if (now.top < Math.min(last.top, now.end) && now.end === last.end) follow(false);
+    if (now.top > last.top && now.end - now.top < NEAR_END) follow(true);
+    last = now;
+  }
+
+  return {
+    viewport(next) {
+      observer?.disconnect();
+      element?.removeEventListener("scroll", onScroll);
+      element = next;
+      if (!next) return;
+      next.addEventListener("scroll", onScroll);
+      observer = new ResizeObserver(onResize);
+      for (const each of [next, ...next.children]) observer.observe(each);
+    },
+    jump() {
+      follow(true);
+      onResize();
+    },
+  };
 }
 
 /** Keeps the end of a growing element in sight until the reader scrolls away. */
 export function useFollow(): Follow {
-  const { scrollRef, contentRef, isAtBottom, scrollToBottom, stopScroll, state } = useStickToBottom({
-    initial: "instant",
-    resize: "instant",
-  });
-  const jump = useCallback(() => void scrollToBottom("instant"), [scrollToBottom]);
-  const touchedAt = useRef(0);
-
-  // A notice, the composer or a phone's keyboard resizes the viewport, and the library watches only the content.
-  useEffect(() => {
-    if (!scrollRef.current) return;
-    const observer = new ResizeObserver(() => {
-      if (!state.isAtBottom) return;
-      state.scrollTop = state.targetScrollTop;
-      // A taller viewport scrolls up by itself, which the library takes for the reader a millisecond later.
-      setTimeout(jump, 1);
-    });
-    observer.observe(scrollRef.current);
-    return () => observer.disconnect();
-  }, [scrollRef, state, jump]);
-
-  // While the content grows, the library notices the wheel but not keys, a finger or the scroll bar.
-  function leaveIf(leaving: boolean): void {
-    if (leaving && state.scrollTop > 0) stopScroll();
-  }
-
-  return {
-    viewport: {
-      ref: scrollRef,
-      onKeyDown: ({ key, target }) =>
-        leaveIf(UP_KEYS.includes(key) && !(target as Element).matches("input, textarea, select")),
-      onMouseDown: ({ target, currentTarget, nativeEvent }) =>
-        leaveIf(target === currentTarget && nativeEvent.offsetX >= currentTarget.clientWidth),
-      onTouchStart({ touches }) {
-        touchedAt.current = touches[0]?.clientY ?? 0;
-      },
-      onTouchMove: ({ touches }) => leaveIf((touches[0]?.clientY ?? 0) > touchedAt.current),
-    },
-    content: { ref: contentRef },
-    isAtBottom,
-    jump,
-  };
+  const [following, setFollowing] = useState(true);
+  return { following, ...useMemo(() => createFollower(setFollowing), []) };
 }
