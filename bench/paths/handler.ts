@@ -1,4 +1,5 @@
 // Holds 500 streaming threads on one handler, ten times over, and prints the heap after each round.
+// Then times how long a page takes to open a long thread, and to have one message answered in it.
 // Run: npx tsx --expose-gc --conditions=haltwise-source bench/paths/handler.ts
 import { cpus } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -77,3 +78,38 @@ for (let round = 1; round <= ROUNDS; round++) {
   });
 }
 console.table(rows);
+
+async function medianMs(work: () => Promise<unknown>): Promise<number> {
+  const times = [];
+  for (let round = 0; round < 9; round++) {
+    const start = performance.now();
+    await work();
+    times.push(performance.now() - start);
+  }
+  return Number(times.sort((a, b) => a - b)[4]?.toFixed(1));
+}
+
+const brief = createAgent({
+  model: {
+    ...model,
+    respond: async () => ({ parts: [{ type: "text", text: "It is booked." }], end: "done" }),
+  },
+});
+const handleBrief = createHandler({ agent: brief, store, authorize: () => ({ owner: "bench" }) });
+const page = remoteAgent({
+  url: "http://bench.test/agent",
+  fetch: (url, init) => handleBrief(new Request(url, init)),
+});
+const key = threadKey("bench", "long");
+const writer = brief.thread({ id: key, store });
+const timings = [];
+for (const events of [2_500, 5_000, 10_000, 20_000]) {
+  while (!(await store.load(key, events - 1)).length) await writer.send("Book it");
+  const openMs = await medianMs(() => page.thread({ id: "long" }).ready);
+  const thread = page.thread({ id: "long" });
+  await thread.ready;
+  if (thread.state.messages.length !== writer.state.messages.length)
+    throw new Error("It did not open whole.");
+  timings.push({ events, "open ms": openMs, "send ms": await medianMs(() => thread.send("Book it")) });
+}
+console.table(timings);

@@ -1,6 +1,8 @@
 import { CommandError } from "../thread/command.ts";
 import { type Frame, HEARTBEAT_MS } from "./wire.ts";
 
+export const LOST = "The connection to the server was lost.";
+
 /** How to reach a handler. */
 export interface Connection {
   /** Where the handler is, such as "/agent". A thread is at `url/id`. */
@@ -19,7 +21,7 @@ export async function request(
   method: string,
   id: string,
   query = "",
-  body?: string,
+  body = "",
 ): Promise<Response> {
   // A URL would read these as a step along its path.
   if (/^\.{0,2}$/.test(id)) throw new CommandError(`"${id}" cannot be a thread's id.`);
@@ -28,7 +30,15 @@ export async function request(
   const [path = "", own] = url.split("?");
   const search = [own, query].filter(Boolean).join("&");
   const target = `${path.replace(/\/$/, "")}/${encodeURIComponent(id)}${search && "?"}${search}`;
-  const response = await send(target, { method, headers, body });
+  // A dead connection may never fail by itself. An upload has a second more for every 10,000 characters.
+  const controller = new AbortController();
+  const timer = setTimeout(() => controller.abort(new Error(LOST)), 3 * HEARTBEAT_MS + body.length / 10);
+  let response: Response;
+  try {
+    response = await send(target, { method, headers, body: body || undefined, signal: controller.signal });
+  } finally {
+    clearTimeout(timer);
+  }
   const { ok, status } = response;
   if (ok && /json|event-stream/.test(`${response.headers.get("content-type")}`)) return response;
   const refusal = await response.json().catch(() => {});
@@ -44,14 +54,14 @@ export async function backOff({ retries = 5 }: Connection, failures: number, err
 }
 
 /**
- * Reads a stream until `isLast` says so, and resolves with false if it ends, falls silent or is cancelled first.
+ * Reads a stream until `isLast` says so, and throws if it ends, falls silent or is cancelled first.
  * A frame is always one line, which spares the page a full SSE parser.
  */
 export async function readFrames(
   reader: ReadableStreamDefaultReader<Uint8Array>,
   isLast: (frame: Frame) => boolean,
   onHeartbeat: () => void,
-): Promise<boolean> {
+): Promise<void> {
   const decoder = new TextDecoder();
   const cancel = (): void => void reader.cancel().catch(() => {});
   let silences = 0;
@@ -59,13 +69,13 @@ export async function readFrames(
   try {
     for (let rest = ""; ; silences = 0) {
       const { value } = await reader.read();
-      if (!value) return false;
+      if (!value) throw new Error(LOST);
       const lines = decoder.decode(value, { stream: true }).split("\n");
       lines[0] = rest + lines[0];
       rest = lines.pop() ?? "";
       for (const line of lines) {
         if (line[0] === ":") onHeartbeat();
-        else if (line && isLast(JSON.parse(line.slice(5)))) return true;
+        else if (line.startsWith("data:") && isLast(JSON.parse(line.slice(5)))) return;
       }
     }
   } finally {

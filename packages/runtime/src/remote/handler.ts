@@ -41,7 +41,7 @@ export function createHandler(options: HandlerOptions): Handler {
         const command = parseCommand(await readJson(request, options.maxBodyBytes));
         const grant = await threads.authorize(request, { threadId, command });
         return threads.write(grant, threadId, async (live) => {
-          const applied = await live.submit(command);
+          const applied = await live.submit(command, grant.context);
           return after === null ? json({ applied }) : stream(live);
         });
       }

@@ -1,9 +1,8 @@
 import { type Command, CommandError } from "../thread/command.ts";
-import { backOff, type Connection, readFrames, request } from "./connection.ts";
+import { sameValue } from "../thread/same-call.ts";
+import { backOff, type Connection, LOST, readFrames, request } from "./connection.ts";
 import type { Mirror } from "./mirror.ts";
 import type { Frame } from "./wire.ts";
-
-const LOST = "The connection to the server was lost.";
 
 /** Keeps a mirror up to date over one stream at a time, and carries commands the other way. */
 export interface Link {
@@ -29,6 +28,8 @@ export function createLink(
   let reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
   /** The server has news that the open stream may not bring. */
   let behind = false;
+  /** The mirror shows no rest that the server has confirmed since this page's last command. */
+  let unsettled = false;
   const after = (): string => `after=${mirror.cursor}`;
 
   async function post<Reply>(
@@ -44,10 +45,15 @@ export function createLink(
     }
     for (let failures = 0; ; failures++) {
       try {
-        return await read(await request(connection(), "POST", id(), query, body));
+        const response = await request(connection(), "POST", id(), query, body);
+        unsettled = true;
+        return await read(response);
       } catch (error) {
-        // Any other command counts once, however often it arrives.
-        if (command.type === "resume") throw error;
+        if (command.type === "resume") {
+          // It alone would count twice if sent again. It may have arrived, and its run must not go on unseen.
+          link.follow();
+          throw error;
+        }
         await backOff(connection(), failures, error);
       }
     }
@@ -55,10 +61,12 @@ export function createLink(
 
   /** Says whether the stream has come to its proper end. */
   function take(frame: Frame): boolean {
+    unsettled = true;
     mirror.take(frame);
     if (typeof frame === "string" || "delta" in frame) return false;
+    unsettled = frame.type !== "rest";
     onChange();
-    return frame.type === "rest";
+    return !unsettled;
   }
 
   async function readToRest(opened?: Response): Promise<void> {
@@ -68,11 +76,12 @@ export function createLink(
         if (!opened) behind = false;
         reader = (opened ?? (await request(connection(), "GET", id(), after()))).body?.getReader();
         if (!link.attached) return link.detach();
-        if (!(reader && (await readFrames(reader, take, () => (failures = 0))))) throw new Error(LOST);
+        if (!reader) throw new Error(LOST);
+        await readFrames(reader, take, () => (failures = 0));
       } catch (error) {
         if (!link.attached) return;
         behind = true;
-        if (mirror.state !== before) failures = 0;
+        if (!sameValue(mirror.state, before)) failures = 0;
         await backOff(connection(), failures++, error);
       }
     }
@@ -88,7 +97,7 @@ export function createLink(
     } catch (error) {
       behind = false;
       link.failure = error;
-      if (mirror.loaded || opening) mirror.lose(error instanceof CommandError ? error.message : LOST);
+      if (unsettled) mirror.lose(error instanceof CommandError ? error.message : LOST);
     }
     link.following = false;
     if (behind && link.attached) link.follow();

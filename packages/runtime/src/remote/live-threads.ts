@@ -1,5 +1,7 @@
-import { type LocalThread, localThread } from "../loop/local-thread.ts";
+import { stoppedBy } from "../loop/commands.ts";
+import { type LocalThread, localThread, type Receipt } from "../loop/local-thread.ts";
 import { checkKeys } from "../loop/options.ts";
+import { createQueue } from "../loop/queue.ts";
 import type { Agent } from "../loop/runnable.ts";
 import type { Store, ThreadSummary } from "../loop/store.ts";
 import type { ToolCall } from "../thread/message.ts";
@@ -39,11 +41,10 @@ export const threadKey = (owner: string, id: string): string => `${owner.length}
 /** A thread in memory. It stays there while anything holds it: a request, a stream or a run. */
 export interface LiveThread {
   thread: LocalThread;
-  context: unknown;
   /** Returns the function that lets go. */
   hold(): () => void;
-  /** Resolves, once the command is saved, with whether it had an effect. Its run goes on after that. */
-  submit(command: RemoteCommand): Promise<boolean>;
+  /** Resolves, once the command is saved, with whether it had an effect. If so, its run goes on with `context`. */
+  submit(command: RemoteCommand, context: unknown): Promise<boolean>;
   /** Takes in what other processes have written, unless the run is here. */
   refresh(): Promise<void>;
   /** Counts a connection, and returns the function that ends it. */
@@ -56,7 +57,7 @@ export interface LiveThreads {
   authorize(request: Request, access: Access): Promise<Grant>;
   /** Responds from the thread as it stands. */
   read(grant: Grant, id: string, respond: (live: LiveThread) => Response): Promise<Response>;
-  /** Lets `respond` give commands. From here on, the run has this request's context. */
+  /** Lets `respond` give commands. */
   write(grant: Grant, id: string, respond: (live: LiveThread) => Promise<Response>): Promise<Response>;
   list(grant: Grant): Promise<ThreadSummary[]>;
   delete(grant: Grant, id: string): Promise<void>;
@@ -77,17 +78,22 @@ export function createLiveThreads(name: string, options: HandlerOptions): LiveTh
   const threads = new Map<string, LiveThread>();
 
   const open = (key: string, context: unknown): LiveThread => {
-    const thread = localThread(definition, {
-      id: key,
-      store,
-      latest: () => ({ agent, context: live.context }),
-    });
+    const thread = localThread(definition, { id: key, store, latest: () => ({ agent, context }) });
     const isRunning = (): boolean => thread.state.status === "running";
+    const inOrder = createQueue();
     let holds = 0;
     let connections = 0;
+
+    /** A command that is refused or ignored must not lend its context to another's run. */
+    async function carryOut(command: RemoteCommand, given: unknown): Promise<Receipt> {
+      if (!isRunning()) context = given;
+      const receipt = await thread.submit(command);
+      if (receipt.applied) context = given;
+      return receipt;
+    }
+
     const live: LiveThread = {
       thread,
-      context,
       report,
       hold() {
         holds++;
@@ -98,13 +104,18 @@ export function createLiveThreads(name: string, options: HandlerOptions): LiveTh
           thread.release().catch(report);
         };
       },
-      async submit(command) {
+      async submit(command, given) {
         const letGo = live.hold();
-        const receipt = thread.submit(command);
+        // A stop does not wait in line for the run in progress. In line, it stops what those ahead of it start.
+        const interrupts = command.type === "stop" && isRunning();
+        if (interrupts) thread.seat.hurry(stoppedBy(command));
+        const receipt = inOrder(() => carryOut(command, given));
         // The caller hears of a refusal, and the loop has reported any failure after it.
         const run = receipt.then(({ settled }) => settled()).then(letGo, letGo);
         waitUntil?.(run);
-        return (await receipt).applied;
+        const { applied } = await receipt;
+        // A page runs its tool if it wins the claim, so a run that has stopped since then has no winner.
+        return command.type === "claim" ? applied && !thread.state.stopped : applied || interrupts;
       },
       async refresh() {
         if (!isRunning()) await thread.seat.host.journal.refresh();
@@ -114,7 +125,7 @@ export function createLiveThreads(name: string, options: HandlerOptions): LiveTh
         connections++;
         return (cut) => {
           if (!--connections && cut && stopOnDisconnect && isRunning()) {
-            live.submit({ type: "stop", reason: "the connection closed" }).catch(report);
+            live.submit({ type: "stop", reason: "the connection closed" }, context).catch(report);
           }
           letGo();
         };
@@ -155,11 +166,7 @@ export function createLiveThreads(name: string, options: HandlerOptions): LiveTh
         await live.refresh();
         return respond(live);
       }),
-    write: (grant, id, respond) =>
-      use(grant, id, (live) => {
-        live.context = grant.context;
-        return respond(live);
-      }),
+    write: use,
     async list({ owner }) {
       const prefix = threadKey(owner, "");
       const stored = await store.list(prefix);

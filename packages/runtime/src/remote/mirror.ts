@@ -13,7 +13,6 @@ export interface Mirror {
   state: ThreadState;
   meters: readonly Meter[];
   cursor: string;
-  loaded: boolean;
   /** Throws if the frame says that the server has failed. */
   take(frame: Frame): void;
   /** Ends the run here, in an error, and keeps what arrived. The next `sync` undoes it. */
@@ -51,15 +50,16 @@ export function createMirror(
   function sync({ reset, events, drafts, progress }: SyncFrame): void {
     const kept = reset ? 0 : confirmed;
     const unconfirmed = log.slice(kept);
-    if (mirror.loaded && sameValue(unconfirmed, events.slice(0, unconfirmed.length))) {
+    if (loaded && sameValue(unconfirmed, events.slice(0, unconfirmed.length))) {
       for (const event of events.slice(unconfirmed.length)) {
         if (event.type === "reply") fillDraft(event);
         apply(event);
       }
     } else {
-      log = log.slice(0, kept).concat(events);
-      mirror.state = replay(log);
-      mirror.loaded = true;
+      const whole = log.slice(0, kept).concat(events);
+      mirror.state = replay(whole);
+      log = whole;
+      loaded = true;
       onEvent({ type: "load" }, mirror.state);
     }
     drafts.forEach(fillDraft);
@@ -70,7 +70,6 @@ export function createMirror(
     state: EMPTY_STATE,
     meters: [],
     cursor: "0",
-    loaded,
     take(frame) {
       if (typeof frame === "string") apply({ type: "text", delta: frame });
       else if (frame.type === "fail") throw new CommandError(frame.message);

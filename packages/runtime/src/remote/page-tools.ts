@@ -34,24 +34,34 @@ export function createPageTools(page: Page): {
   /** The state as a person should see it: while the page runs a tool, the run goes on. */
   view(state: ThreadState): ThreadState;
   serve(state: ThreadState): void;
+  /** Interrupts the tools at once. If the stop is not `delivered`, their prompts are the person's. */
+  interrupt(delivered: Promise<unknown>): void;
 } {
-  const taken = new Map<string, AbortController>();
+  /** The prompts that this page has taken up, by call id. One that it gave up has no controller. */
+  const taken = new Map<string, AbortController | undefined>();
 
-  const isOurs = ({ kind, call }: Prompt): boolean => {
-    const controller = taken.get(call.id);
-    if (controller) return !controller.signal.aborted;
-    return kind === "result" && !call.claimed && Object.hasOwn(page.tools(), call.name);
-  };
+  const toolFor = (name: string): PageTools[string] =>
+    Object.hasOwn(page.tools(), name) ? page.tools()[name] : undefined;
+
+  const isOurs = ({ kind, call: { id, name, claimed } }: Prompt): unknown =>
+    taken.has(id) ? taken.get(id) : kind === "result" && !claimed && toolFor(name);
+
+  function giveUp(id: string): void {
+    if (!taken.get(id)) return;
+    taken.set(id, undefined);
+    page.onGiveUp();
+  }
 
   async function run({ id: callId, name, input }: ToolCall, signal: AbortSignal): Promise<boolean> {
     const answer = (result: Omit<SuppliedResult, "type">): Promise<boolean> =>
       page.deliver({ type: "answer", callId, decision: { type: "result", ...result } });
     if (!(await page.deliver({ type: "claim", callId }))) return false;
     await page.beforeStep?.();
-    if (signal.aborted) return false;
+    const tool = toolFor(name);
+    if (!tool || signal.aborted) return false;
     let output: unknown;
     try {
-      output = await page.tools()[name]?.(input, { signal, callId, context: page.context() });
+      output = await tool(input, { signal, callId, context: page.context() });
     } catch (error) {
       if (error instanceof ToolError) return answer({ error: error.message });
       // A tool that gives up at its signal has told us nothing of what it did.
@@ -75,7 +85,7 @@ export function createPageTools(page: Page): {
       for (const [id, controller] of taken) {
         if (prompts.some(({ call }) => call.id === id)) continue;
         taken.delete(id);
-        controller.abort();
+        controller?.abort();
       }
       for (const prompt of prompts) {
         if (taken.has(prompt.call.id) || !isOurs(prompt)) continue;
@@ -83,11 +93,13 @@ export function createPageTools(page: Page): {
         taken.set(prompt.call.id, controller);
         run(prompt.call, controller.signal)
           .catch(console.error)
-          .then((answered) => {
-            if (answered || controller.signal.aborted) return;
-            controller.abort();
-            page.onGiveUp();
-          });
+          .then((answered) => answered || controller.signal.aborted || giveUp(prompt.call.id));
+      }
+    },
+    interrupt(delivered) {
+      for (const [id, controller] of taken) {
+        controller?.abort();
+        delivered.catch(() => giveUp(id));
       }
     },
   };

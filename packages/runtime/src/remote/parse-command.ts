@@ -43,7 +43,7 @@ function commandSchema(): z.ZodMiniType<RemoteCommand> {
   return z.discriminatedUnion(
     "type",
     [
-      z.strictObject({ type: z.literal("send"), input, id: z.optional(id) }),
+      z.strictObject({ type: z.literal("send"), input, id: z.optional(id), queue: flag }),
       z.strictObject({ type: z.literal("answer"), callId: id, decision }),
       z.strictObject({ type: z.literal("stop"), reason, until: z.optional(id) }),
       z.strictObject({ type: z.literal("resume") }),

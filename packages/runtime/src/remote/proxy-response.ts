@@ -1,6 +1,6 @@
 import { createParser } from "eventsource-parser";
 import type { ModelError } from "../loop/model.ts";
-import { refused } from "../providers/failure.ts";
+import { refused, unreachable } from "../providers/failure.ts";
 import { json, STREAM_HEADERS } from "./http.ts";
 
 const MAX_EVENT_LENGTH = 32_000_000;
@@ -41,35 +41,60 @@ function errorIn(name: string | undefined, data: string): unknown {
 }
 
 /** Passes a stream on, event by event, until one reports an error. None of the provider's headers go with it. */
-export function relayStream(body: ReadableStream<Uint8Array>, report: (error: ModelError) => void): Response {
+export function relayStream(
+  body: ReadableStream<Uint8Array>,
+  url: string,
+  report: (error: ModelError) => void,
+): Response {
+  const reader = body.getReader();
   const decoder = new TextDecoder();
   const encoder = new TextEncoder();
   let text = "";
-  let failed = false;
+  let over = false;
+  let cancelled = false;
+
+  function fail(error: ModelError): void {
+    report(error);
+    over = true;
+    text += `event: error\ndata: ${JSON.stringify(restate(error))}\n\n`;
+  }
+
   const parser = createParser({
     maxBufferSize: MAX_EVENT_LENGTH,
     onEvent({ event, data }) {
-      if (failed) return;
+      if (over) return;
       const reported = errorIn(event, data);
-      if (reported) {
-        const error = refused({ body: reported });
-        report(error);
-        failed = true;
-        text += `event: error\ndata: ${JSON.stringify(restate(error))}\n\n`;
-      } else text += `${event ? `event: ${event}\n` : ""}data: ${data.replaceAll("\n", "\ndata: ")}\n\n`;
+      if (reported) fail(refused({ body: reported }));
+      else text += `${event ? `event: ${event}\n` : ""}data: ${data.replaceAll("\n", "\ndata: ")}\n\n`;
     },
     onError({ type }) {
-      failed ||= type === "max-buffer-size-exceeded";
+      over ||= type === "max-buffer-size-exceeded";
     },
   });
-  const relay = new TransformStream<Uint8Array, Uint8Array>({
-    transform(chunk, controller) {
-      parser.feed(decoder.decode(chunk, { stream: true }));
+  function cancel(): Promise<void> {
+    cancelled = true;
+    return reader.cancel().catch(() => {});
+  }
+
+  const relay = new ReadableStream<Uint8Array>({
+    cancel,
+    async pull(controller) {
+      try {
+        const { value } = await reader.read();
+        if (value) parser.feed(decoder.decode(value, { stream: true }));
+        else over = true;
+      } catch (cause) {
+        // Some servers write the error of a response's body into the response.
+        fail(unreachable(url, cause));
+      }
+      if (cancelled) return;
       // A comment keeps the page's idle timer in step with the provider.
       controller.enqueue(encoder.encode(text || ":\n\n"));
       text = "";
-      if (failed) controller.terminate();
+      if (!over) return;
+      controller.close();
+      await cancel();
     },
   });
-  return new Response(body.pipeThrough(relay), { headers: STREAM_HEADERS });
+  return new Response(relay, { headers: STREAM_HEADERS });
 }

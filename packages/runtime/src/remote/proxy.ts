@@ -55,7 +55,6 @@ export function createProxy(options: ProxyOptions): Handler {
   }
   checkCount(name, "maxTokens", maxTokens, 1);
   const url = base.replace(/\/$/, "") + api.path + (query ? `?${query}` : "");
-  const report = (error: ModelError): void => tell(onError, withoutSecrets(error, [apiKey]));
 
   return endpoint(name, options, async (request) => {
     if (request.method !== "POST" || !new URL(request.url).pathname.endsWith(api.path)) {
@@ -73,6 +72,9 @@ export function createProxy(options: ProxyOptions): Handler {
     };
     const { fetch: send = fetch } = options;
     const { signal } = request;
+    const report = (error: ModelError): void => {
+      if (!signal.aborted) tell(onError, withoutSecrets(error, [apiKey]));
+    };
     try {
       // A redirect would carry the request to a place that nobody chose.
       const response = await send(url, {
@@ -83,14 +85,14 @@ export function createProxy(options: ProxyOptions): Handler {
         redirect: "manual",
       });
       const streams = response.ok && !/json|html/.test(response.headers.get("content-type") ?? "");
-      if (streams && response.body) return relayStream(response.body, report);
+      if (streams && response.body) return relayStream(response.body, url, report);
       const status = response.ok ? undefined : response.status;
       return relayFailure(
         refused({ status, headers: response.headers, body: await response.text() }),
         report,
       );
     } catch (cause) {
-      return relayFailure(unreachable(url, cause), signal.aborted ? () => {} : report);
+      return relayFailure(unreachable(url, cause), report);
     }
   });
 }

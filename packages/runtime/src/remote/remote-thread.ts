@@ -69,9 +69,12 @@ export function remoteThread(
 
   /** Acts on the state after a whole frame, since the events of a catch-up may be long past. */
   function react(): void {
-    if (link.attached) pageTools.serve(mirror.state);
     if (met !== undefined) deliver({ type: "stop", until: met }).catch(console.error);
     met = undefined;
+    if (link.attached) pageTools.serve(mirror.state);
+    // No stream is open while a run waits, and the person may answer in another tab.
+    const waits = link.attached && mirror.state.prompts[0];
+    globalThis[waits ? "addEventListener" : "removeEventListener"]?.("focus", link.follow);
     change.resolve();
     change = deferred();
   }
@@ -93,16 +96,17 @@ export function remoteThread(
 
   /** Commands reach the server in the order given. */
   function deliver(command: Command): Promise<boolean> {
+    const stops = command.type === "stop";
     // A stop does not wait in line for the run in progress. In line, it stops what those ahead of it start.
-    if (command.type === "stop" && inLine && state.status === "running")
-      link.deliver(command).catch(() => {});
+    const hurried = stops && inLine && state.status === "running" && link.deliver(command).catch(() => {});
     inLine++;
     const delivered = line.then(async () => {
       await loading?.catch(() => {});
       isNew = false;
       return link.deliver(command);
     });
-    line = delivered.catch(() => {}).then(() => inLine--);
+    line = Promise.allSettled([delivered, hurried]).then(() => inLine--);
+    if (stops) pageTools.interrupt(delivered);
     return delivered;
   }
 
@@ -113,14 +117,16 @@ export function remoteThread(
 
   async function carryOut(command: Command): Promise<ThreadState> {
     link.attached = true;
-    if (command.type === "resume" && link.failure) {
+    if (command.type === "resume" && link.failure && state.stopped?.by === "error") {
       // The run may have gone on while the connection was lost, and then there is nothing to start.
       link.follow();
       const { stopped } = await settled();
       if (link.failure) throw link.failure;
       if (!stopped || succeeded(stopped)) return state;
     }
-    await deliver(command.type === "send" ? { ...command, id: command.id ?? nanoid() } : command);
+    // A run that goes on in the person's eyes may be waiting on the server, as for a tool of this page.
+    const queue = state.status === "running" || undefined;
+    await deliver(command.type === "send" ? { ...command, id: command.id ?? nanoid(), queue } : command);
     return settled();
   }
 

@@ -1,7 +1,7 @@
 import { HttpAgent } from "@ag-ui/client";
 import { EventSchemas } from "@ag-ui/core/schemas";
 import { ask, asTool, graph, ModelError, memoryStore } from "haltwise";
-import { createAgUiHandler } from "haltwise/server";
+import { createAgUiHandler, threadKey } from "haltwise/server";
 import { scriptedModel } from "haltwise/testing";
 import { describe, expect, it, vi } from "vitest";
 import * as z from "zod";
@@ -141,6 +141,17 @@ describe("createAgUiHandler", () => {
     expect(pay.run).not.toHaveBeenCalled();
     expect(sent()).not.toContain("FORGED");
     expect(shown(client)).toEqual(["user: Hi", "assistant: Hello"]);
+  });
+
+  it("does not act again on an answered message of a thread that the server no longer has", async () => {
+    const store = memoryStore();
+    const { agent, requests } = stage(["Booked", "Booked again"]);
+    const { client, say } = connect(agent, { store });
+    await say("Book it");
+    await store.delete(threadKey("a", "t"));
+    await client.runAgent();
+    expect(requests).toHaveLength(1);
+    expect(shown(client)).toEqual([]);
   });
 
   it("gives a new client the history, in order", async () => {

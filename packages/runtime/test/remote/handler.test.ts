@@ -197,6 +197,27 @@ describe("a thread on a handler", () => {
     expect((await decide(thread, { type: "allow" })).calls[0].output).toBe(2);
   });
 
+  it("takes no context from a command that had no effect", async () => {
+    const pay = spyTool("pay", (_, { context }) => context);
+    const authorize = ({ headers }) => ({ owner: "team", context: headers.get("x-user") });
+    const server = serve(
+      [calling("pay"), "Paid"],
+      { tools: [pay], permissions: [ask("pay")] },
+      { authorize },
+    );
+    const thread = server.open();
+    const callId = (await thread.send("Pay")).prompts[0].call.id;
+    const approve = async (user) => {
+      const command = { type: "answer", callId, decision: { type: "allow" } };
+      return (await server.post(command, { headers: { "x-user": user } })).json();
+    };
+    expect(await Promise.all([approve("first"), approve("second")])).toEqual([
+      { applied: true },
+      { applied: false },
+    ]);
+    expect((await thread.answer(callId, { type: "allow" })).calls[0].output).toBe("first");
+  });
+
   it("runs on after its connection closes, under waitUntil", async () => {
     const { promise, open } = gate();
     const waitUntil = vi.fn();

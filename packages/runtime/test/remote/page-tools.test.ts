@@ -1,4 +1,4 @@
-import { ask, ToolError } from "haltwise";
+import { ask, createStopGuard, ToolError } from "haltwise";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { calling, decide, gate, never, resultsIn, statuses, when } from "../stage.ts";
 import { pageTool, serve } from "./serve.ts";
@@ -123,6 +123,81 @@ describe("a page tool", () => {
     const server = locating({}, { maxBodyBytes: 1000 });
     expect((await server.remote({ tools: { locate } }).run("Where?")).answer).toBe("Noted");
     expect(resultsIn(server.requests[1])[0].content).toContain(told);
+  });
+
+  it("does not begin after a stop that came while it was being claimed", async () => {
+    const server = locating();
+    const locate = vi.fn();
+    const fetch = async (url, init) => {
+      const response = await server.fetch(url, init);
+      if (init.body?.includes('"claim"')) void thread.stop();
+      return response;
+    };
+    const thread = server.open({ tools: { locate }, fetch });
+    const shown = vi.fn();
+    thread.subscribe(({ prompts }) => prompts.forEach(shown));
+    expect((await thread.send("Where?")).stopped).toEqual({ by: "abort" });
+    expect(locate).not.toHaveBeenCalled();
+    expect(shown).not.toHaveBeenCalled();
+  });
+
+  it("is told at once of a stop that cannot be delivered, and is then left to the person", async () => {
+    const server = locating();
+    const { tools, began } = slow();
+    const fetch = (url, init) =>
+      init.body?.includes('"stop"') ? Promise.reject(new Error("Offline")) : server.fetch(url, init);
+    const thread = server.open({ tools, fetch, retries: 0 });
+    const sent = thread.send("Where?");
+    const { signal } = await began;
+    const stopping = thread.stop();
+    expect(signal.aborted).toBe(true);
+    await expect(stopping).rejects.toThrow("Offline");
+    expect((await sent).prompts).toMatchObject([{ call: { claimed: true } }]);
+  });
+
+  it("does not begin once a condition of the page is met", async () => {
+    const server = locating();
+    const locate = vi.fn();
+    await server.open().send("Where?");
+    // As after a cut: the turn and its prompt arrive in one catch-up.
+    const thread = server
+      .remote({ tools: { locate }, fetch: (url, init) => server.fetch(url.replace(thread.id, "t"), init) })
+      .thread();
+    thread.until(() => ({ always: () => true }));
+    expect((await thread.resume()).stopped).toEqual({ by: "until", name: "always" });
+    expect(locate).not.toHaveBeenCalled();
+  });
+
+  it("goes on when a message is sent meanwhile, which is queued", async () => {
+    const server = locating();
+    const { tools, began, open } = slow();
+    const thread = server.open({ tools });
+    const sent = thread.send("Where?");
+    const { signal } = await began;
+    void thread.send("And the weather?");
+    await when(thread, (state) => state.queued.length || signal.aborted);
+    open("Oslo");
+    expect(statuses(await sent)).toEqual(["done"]);
+    expect(server.sent()).toMatch(/Oslo.*And the weather/);
+  });
+
+  it("does not begin after the server's stop switch was thrown", async () => {
+    const { guard, stop } = createStopGuard();
+    const server = locating({ hooks: [guard] });
+    await server.open().send("Where?");
+    await new Promise(setImmediate);
+    stop();
+    const locate = vi.fn();
+    const { stopped } = await when(server.open({ tools: { locate } }), (state) => state.stopped);
+    expect(stopped).toMatchObject({ by: "hook", name: "stopGuard" });
+    expect(locate).not.toHaveBeenCalled();
+  });
+
+  it("is left to the person when it is given as undefined", async () => {
+    const { prompts } = await locating()
+      .open({ tools: { locate: undefined } })
+      .send("Where?");
+    expect(prompts).toMatchObject([{ kind: "result" }]);
   });
 
   it("does not answer for a tool that only Object has", async () => {

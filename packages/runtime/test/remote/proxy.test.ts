@@ -190,6 +190,16 @@ describe("createProxy", () => {
     expect(proxy.errors).toEqual([]);
   });
 
+  it("keeps the cause of a broken stream for onError, and lets the page retry", async () => {
+    const broken = new ReadableStream({
+      pull: (controller) => controller.error(new Error("10.0.0.7 reset")),
+    });
+    const proxy = proxied(() => sse(broken));
+    expect(await (await proxy.post({})).text()).toMatch(/^event: error\ndata: .*"api_error".*unavailable/);
+    expect(proxy.wire()).not.toContain("10.0.0.7");
+    expect(proxy.errors).toMatchObject([{ message: expect.stringContaining("10.0.0.7") }]);
+  });
+
   it("cancels the provider's stream when the page leaves", async () => {
     const cancel = vi.fn();
     const proxy = proxied(() => sse(new ReadableStream({ cancel })));

@@ -106,6 +106,89 @@ describe("a stream that is cut", () => {
     expect((await finish(sent)).answer).toBe("Done");
   });
 
+  it("gives up on a server that takes requests and never answers", async () => {
+    useFakeTimers();
+    const server = serve([{ text: "So far", hold: never }]);
+    const cut = cutting(server, (event) => event.startsWith(":"));
+    const fetch = (url, init) =>
+      init.body
+        ? cut(url, init)
+        : new Promise((_, reject) =>
+            init.signal?.addEventListener("abort", () => reject(init.signal.reason)),
+          );
+    const thread = server.remote({ fetch, retries: 2 }).thread();
+    void thread.send("Hi");
+    await vi.advanceTimersByTimeAsync(200_000);
+    expect(thread.state.stopped).toMatchObject({ error: { name: "ConnectionError" } });
+    expect(texts(thread.state)).toEqual(["Hi", "So far"]);
+  });
+
+  it("does not take a tool's unchanged progress for a reason to keep trying", async () => {
+    useFakeTimers();
+    const began = gate();
+    const work = spyTool("work", (_, { progress }) => {
+      progress("Half way");
+      began.open();
+      return never;
+    });
+    const server = serve([calling("work")], { tools: [work] });
+    await server.post({ type: "send", input: "Work" });
+    await began.promise;
+    const fetch = async (url, init) => {
+      if (server.seen.length > 20) throw new Error("Too many");
+      const reader = (await server.handle(new Request(url, init))).body.getReader();
+      const { value } = await reader.read();
+      server.seen.push("GET");
+      await reader.cancel();
+      return new Response(value, { headers: { "content-type": "text/event-stream" } });
+    };
+    await finish(when(server.open({ fetch }), (state) => state.stopped));
+    expect(server.seen).toHaveLength(6);
+  });
+
+  it("keeps a confirmed state when a later look at the server fails", async () => {
+    const server = serve([calling("pay")], { tools: [spyTool("pay")], permissions: [ask("pay")] });
+    const fetch = (url, init) => (init.body ? server.fetch(url, init) : Promise.reject(new Error("Offline")));
+    const thread = server.open({ fetch, retries: 0 });
+    const waiting = await thread.send("Pay");
+    await thread.release();
+    await expect(thread.ready).rejects.toThrow("Offline");
+    expect(thread.state).toBe(waiting);
+  });
+
+  it("does not let a stop that was slow on its way end the next run", async () => {
+    useFakeTimers();
+    const server = serve([
+      { text: "One", hold: never },
+      { text: "Two", hold: new Promise((go) => setTimeout(go, 5000)) },
+    ]);
+    let stops = 0;
+    const fetch = async (url, init) => {
+      if (init.body?.includes('"stop"') && !stops++) await new Promise((go) => setTimeout(go, 1000));
+      return server.fetch(url, init);
+    };
+    const thread = server.open({ fetch });
+    void thread.send("1");
+    await finish(when(thread, (state) => state.draft?.parts.length));
+    void thread.send("Queued");
+    void thread.stop();
+    expect((await finish(thread.send("2"))).answer).toBe("Two");
+  });
+
+  it("shows the run of a resume whose response was lost", async () => {
+    const server = serve(["One", "Two"]);
+    const fetch = async (url, init) => {
+      const response = await server.fetch(url, init);
+      if (init.body?.includes("resume")) throw new Error("Reset");
+      return response;
+    };
+    const thread = server.open({ fetch });
+    await thread.send("Hi");
+    await expect(thread.resume()).rejects.toThrow("Reset");
+    await vi.waitFor(() => expect(thread.state.answer).toBe("Two"), { interval: 1 });
+    expect(server.seen).toEqual(["send", "resume", "GET"]);
+  });
+
   it("does not double a send whose response was lost", async () => {
     useFakeTimers();
     const server = serve(["Hello"]);

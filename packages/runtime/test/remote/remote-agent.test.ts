@@ -1,5 +1,5 @@
 import { ask, asTool, CommandError, graph, maxToolCalls, RunError, remoteAgent, swarm } from "haltwise";
-import { describe, expect, it, vi } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import * as z from "zod";
 import { calling, decide, gate, never, spyTool, stage, statuses, when } from "../stage.ts";
 import { host, serve, texts } from "./serve.ts";
@@ -162,6 +162,34 @@ describe("a remote thread", () => {
     agent = server.remote({ headers: async () => ({ token: "new" }) });
     await thread.send("2");
     expect(authorize.mock.results.map(({ value }) => value.context)).toEqual(["old", "new"]);
+  });
+
+  it("reads a stream that was given CRLF and other fields, a byte at a time", async () => {
+    const server = serve(["Grüße\r\n\u2028😀"]);
+    const fetch = async (url, init) => {
+      const response = await server.fetch(url, init);
+      const text = (await response.text()).replaceAll("data:", "id: 1\nevent: message\ndata: ");
+      const bytes = new TextEncoder().encode(text.replaceAll("\n", "\r\n"));
+      return new Response(ReadableStream.from([...bytes].map((byte) => Uint8Array.of(byte))), response);
+    };
+    expect((await server.remote({ fetch, retries: 0 }).run("Hi")).answer).toBe("Grüße\r\n\u2028😀");
+  });
+
+  it("learns of another tab's answer when its window gets the focus", async () => {
+    const window = new EventTarget();
+    vi.stubGlobal("addEventListener", window.addEventListener.bind(window));
+    vi.stubGlobal("removeEventListener", window.removeEventListener.bind(window));
+    onTestFinished(() => void vi.unstubAllGlobals());
+    const server = serve([calling("pay"), "Paid"], { tools: [spyTool("pay")], permissions: [ask("pay")] });
+    const [first, second, released] = [server.open(), server.open(), server.open()];
+    await first.send("Pay");
+    await Promise.all([second.ready, released.ready]);
+    await released.release();
+    await decide(first, { type: "allow" });
+    server.seen.length = 0;
+    window.dispatchEvent(new Event("focus"));
+    await vi.waitFor(() => expect(second.state.answer).toBe("Paid"), { interval: 1 });
+    expect(server.seen).toEqual(["GET"]);
   });
 
   it("names a URL that is not a handler", async () => {

@@ -27,7 +27,7 @@ export function createAgUiHandler(options: HandlerOptions): Handler {
     return threads.write(grant, threadId, async (live) => {
       await live.refresh();
       const writer = agUiWriter(live.thread, live.thread.state, input);
-      for (const command of commands) await live.submit(command);
+      for (const command of commands) await live.submit(command, grant.context);
       return eventStream(request, live, writer);
     });
   });

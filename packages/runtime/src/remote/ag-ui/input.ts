@@ -25,6 +25,7 @@ const makeSchemas = () => ({
         id: z.string(),
         role: z.string(),
         content: z.optional(z.unknown()),
+        toolCalls: z.nullish(z.array(z.unknown())),
         toolCallId: z.optional(z.unknown()),
         error: z.optional(z.unknown()),
       }),
@@ -74,8 +75,8 @@ export function parseRunInput(body: unknown): RunInput {
     return { ...answer, decision };
   });
   const newest = messages.findLastIndex(({ role }) => role === "user");
-  const results = messages
-    .slice(newest + 1)
+  const following = messages.slice(newest + 1);
+  const results = following
     .filter(({ role, id, toolCallId }) => role === "tool" && id !== resultId(String(toolCallId)))
     .map(({ toolCallId, content, error }) => ({
       type: "answer",
@@ -88,8 +89,12 @@ export function parseRunInput(body: unknown): RunInput {
 
   const order = Object(forwardedProps).haltwise;
   const message = messages[newest];
+  // A message with a reply has been acted on, even if its thread has since been deleted.
+  const replied = following.some(
+    ({ role, content, toolCalls }) => role === "assistant" && (content || toolCalls?.length),
+  );
   if (order !== undefined) commands.push({ type: order });
-  else if (message && (!commands.length || message === messages.at(-1))) {
+  else if (message && !replied && !(commands.length && following.length)) {
     const { id, content } = message;
     commands.push({ type: "send", id, input: Array.isArray(content) ? content.map(toPart) : content });
   }
