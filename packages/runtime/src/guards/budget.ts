@@ -50,6 +50,7 @@ export function budget(options: BudgetOptions): Hook {
 
   return {
     name: "budget",
+    last: true,
     setup: ({ models }) => checkPrices(models),
     watch(args) {
       if (allowance) openLedger(args);

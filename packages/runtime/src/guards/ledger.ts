@@ -29,6 +29,8 @@ interface Hold {
   /** The reply's limit if there were no budget. */
   wanted: number;
   reply: number;
+  /** The amount that leaves the reply least room, in words. */
+  bound: string;
   released: Promise<void>;
   release(): void;
 }
@@ -74,7 +76,6 @@ export async function reserve(
   const ledger = ledgers.get(ownSignal) ?? newLedger(state);
   const scope = JSON.stringify(path);
   const models = [request.model, ...(request.model.fallbacks ?? [])];
-  const limits = models.map((model) => request.maxTokens ?? model.maxTokens);
   const prices = models.flatMap(({ price }) => price ?? []);
   let resolve = (): void => {};
   const hold: Hold = {
@@ -84,8 +85,9 @@ export async function reserve(
     input: estimate + (ledger.shortfalls.get(scope) ?? 0),
     inputPrice: Math.max(0, ...prices.flatMap(({ input, cacheWrite = 0 }) => [input, cacheWrite])) / 1e6,
     outputPrice: Math.max(0, ...prices.map(({ output }) => output)) / 1e6,
-    wanted: Math.max(...limits.map((limit) => limit ?? LONGEST_REPLY)),
+    wanted: Math.max(...models.map((model) => request.maxTokens ?? model.maxTokens ?? LONGEST_REPLY)),
     reply: 0,
+    bound: "",
     released: new Promise((done) => (resolve = done)),
     release() {
       ledger.holds.delete(hold);
@@ -107,17 +109,30 @@ export async function reserve(
     signal.addEventListener("abort", hold.release);
   }
 
-  const lowered = (given?: number): number | undefined =>
-    hold.reply < hold.wanted
-      ? Math.min(hold.reply, given ?? Infinity, ...limits.map((limit) => limit ?? MODEST_REPLY))
-      : given;
-  // `beforeModel` does not run again for a retry, so the model itself reads the newest limit.
-  const held = (model: Model): Model =>
-    Object.assign(Object.create(model), model, {
-      fallbacks: model.fallbacks?.map(held),
-      respond: (sent, stream) => model.respond({ ...sent, maxTokens: lowered(sent.maxTokens) }, stream),
-    } satisfies Partial<Model>);
-  return { model: held(request.model), maxTokens: lowered(request.maxTokens) };
+  return {
+    model: withinHold(request.model, hold, request),
+    maxTokens: lowered(request.model, hold, request),
+  };
+}
+
+/** The limit that a hold leaves for a model's reply, if that is below the one it would have. */
+function lowered(model: Model, { reply }: Hold, request: PlannedRequest): number | undefined {
+  const limit = request.maxTokens ?? model.maxTokens;
+  if (reply < (limit ?? LONGEST_REPLY)) return Math.min(reply, limit ?? MODEST_REPLY);
+}
+
+/** `beforeModel` does not run again for a retry or a fallback, so the model itself reads the newest limit. */
+function withinHold(model: Model, hold: Hold, request: PlannedRequest): Model {
+  return Object.assign(Object.create(model), model, {
+    fallbacks: model.fallbacks?.map((each) => withinHold(each, hold, request)),
+    async respond(sent, stream) {
+      const maxTokens = lowered(model, hold, request);
+      if (!maxTokens || maxTokens > (sent.maxTokens ?? Infinity)) return model.respond(sent, stream);
+      const reply = await model.respond({ ...sent, maxTokens }, stream);
+      if (typeof reply.end === "string" || reply.end.reason !== "max_tokens") return reply;
+      return { ...reply, end: { by: "hook", name: "budget", reason: `the reply did not fit ${hold.bound}` } };
+    },
+  } satisfies Partial<Model>);
 }
 
 /** What other agents hold of the same budget. */
@@ -142,8 +157,7 @@ function fit(ledger: Ledger, hold: Hold): string | undefined {
   }
   const affordable = dollarsLeft < 0 ? 0 : hold.outputPrice ? dollarsLeft / hold.outputPrice : Infinity;
   hold.reply = Math.floor(Math.min(hold.wanted, tokensLeft, affordable));
-  const useful = Math.min(MIN_REPLY, hold.wanted);
-  if (hold.reply >= useful) return;
-  const amount = tokensLeft < useful ? `${tokens} tokens` : `$${dollars}`;
-  return `too little is left of the ${per}'s budget of ${amount} for another model call`;
+  hold.bound = `the ${per}'s budget of ${tokensLeft < affordable ? `${tokens} tokens` : `$${dollars}`}`;
+  if (hold.reply < Math.min(MIN_REPLY, hold.wanted))
+    return `too little is left of ${hold.bound} for another model call`;
 }

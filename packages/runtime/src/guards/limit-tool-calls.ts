@@ -1,4 +1,4 @@
-import type { Hook } from "../loop/hook.ts";
+import type { Hook, WatchControls } from "../loop/hook.ts";
 import { checkCount, checkKeys, checkToolName } from "../loop/options.ts";
 import { callCounter } from "./running-fold.ts";
 
@@ -9,6 +9,9 @@ export interface LimitToolCallsOptions {
   /** A call past its cap also ends the run. Default: false. */
   stop?: boolean;
 }
+
+/** By run, and shared between guards, since a page may make its agent afresh in the middle of one. */
+const interrupters = new WeakMap<AbortSignal, WatchControls["stop"]>();
 
 /** Blocks calls past a tool's cap, and tells the model not to retry. Invalid and denied calls count. */
 export function limitToolCalls(options: LimitToolCallsOptions): Hook {
@@ -38,6 +41,15 @@ export function limitToolCalls(options: LimitToolCallsOptions): Hook {
         block: `${reason}. Do not call it again. Go on with what you have.`,
         ...(stop && { stop: reason }),
       };
+    },
+    watch: ({ ownSignal, stop }) => void interrupters.set(ownSignal, stop),
+    // Only now is a call's name final.
+    callMeta({ call, state, ownSignal }) {
+      const cap = caps.find(({ name }) => name === call.name);
+      if (cap && cap.count(state.calls) > cap.max)
+        interrupters.get(ownSignal)?.(
+          `a later hook renamed a call to "${cap.name}", past its limit of ${cap.max}`,
+        );
     },
     meters: ({ state }) => caps.map(({ name, max, count }) => ({ name, used: count(state.calls), max })),
   };

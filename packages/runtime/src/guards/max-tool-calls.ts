@@ -20,16 +20,24 @@ export function maxToolCalls(options: MaxToolCallsOptions = {}): Hook {
   const name = "maxToolCalls";
   const limit = `limit of ${max} tool call${max === 1 ? "" : "s"}`;
   const block = `The ${limit} is reached. Call no more tools. Write your final answer now.`;
+  const stop = `the model went on calling tools past the ${limit}`;
   const count = callCounter(() => true);
 
   return {
     name,
+    // `beforeTool` never sees the calls that an earlier hook blocks.
+    beforeModel(args) {
+      if (args.state.calls.length <= max) return;
+      const past = new Set(args.state.calls.slice(max).map(({ id }) => id));
+      const blocked = [...ownCalls(args)].filter(({ id, status }) => status === "blocked" && past.has(id));
+      if (blocked[0]?.turn !== blocked.at(-1)?.turn) return { stop };
+      if (blocked.length && blocked.every(({ refusedBy }) => refusedBy !== name)) return { note: block };
+    },
     beforeTool(args) {
       const { call, state } = args;
       if (call.checked || count(state.calls) < max) return;
       for (const { turn, refusedBy, error } of ownCalls(args)) {
-        if (turn < call.turn && refusedBy === name && error === block)
-          return { block, stop: `the model went on calling tools past the ${limit}` };
+        if (turn < call.turn && refusedBy === name && error === block) return { block, stop };
       }
       return { block };
     },

@@ -4,6 +4,7 @@ import {
   createAgent,
   estimateTokens,
   fallback,
+  graph,
   ModelError,
   memoryStore,
   trimHistory,
@@ -70,10 +71,58 @@ describe("tokens and dollars", () => {
     expect(tokensOf((await agent.run("Go")).usage)).toBeLessThanOrEqual(3000);
   });
 
-  test("measures the history as trimHistory leaves it", async () => {
-    const hooks = [trimHistory({ maxTokens: 1000 }), budget({ tokens: 1200 })];
+  test("measures the history as trimHistory leaves it, though it is listed first", async () => {
+    const hooks = [budget({ tokens: 1200 }), trimHistory({ maxTokens: 1000 })];
     const thread = scripted(() => "Fine", { hooks }).agent.thread();
     for (const text of times(10, "x".repeat(1600))) expect((await thread.send(text)).answer).toBe("Fine");
+  });
+
+  test.each(["after it", "on its graph", "on its node"])(
+    "holds against a dearer model from a hook %s",
+    async (place) => {
+      const model = scriptedModel(spender(5000), { price: { input: 100, output: 1000 } });
+      const swap = { name: "swap", beforeModel: () => ({ model, maxTokens: 5000 }) };
+      const guard = budget({ dollars: 1 });
+      const [inner, outer] = {
+        "after it": [[guard, swap], []],
+        "on its graph": [[guard], [swap]],
+        "on its node": [[swap], [guard]],
+      }[place];
+      const { agent } = scripted([], { tools, price: { input: 1, output: 1 }, hooks: inner });
+      const { usage } = await graph({ nodes: { agent }, entry: "agent", hooks: outer }).run("Go");
+      expect(usage.dollars).toSatisfy((spent) => spent > 0.9 && spent <= 1);
+    },
+  );
+
+  test("counts a text file by its size", async () => {
+    const { agent, requests } = scripted(["Hi"], { hooks: [budget({ tokens: 5000 })] });
+    const file = { type: "file", mediaType: "text/csv", data: btoa("1,2\n".repeat(10_000)) };
+    expect((await agent.run([file])).stopped).toMatchObject(SPENT);
+    expect(requests).toEqual([]);
+  });
+
+  test("names itself when it cuts a reply, and keeps the text", async () => {
+    const { agent } = stage(["word ".repeat(1000)], { hooks: [budget({ tokens: 500 })] });
+    const { stopped, messages } = await agent.run("Hello");
+    expect(stopped).toEqual({ ...SPENT, reason: "the reply did not fit the run's budget of 500 tokens" });
+    expect(messages[1]).toMatchObject({ partial: true, parts: [{ text: expect.stringContaining("word") }] });
+  });
+
+  test("leaves the stop to a model whose own limit cut the reply", async () => {
+    const cut = { text: "Half", end: { reason: "max_tokens" } };
+    const { agent } = scripted([cut], { maxTokens: 100, hooks: [budget({ tokens: 500 })] });
+    expect((await agent.run("Hello")).stopped).toEqual({ by: "model", reason: "max_tokens" });
+  });
+
+  test.each([
+    [32_000, 4096, 19_995],
+    [4096, 32_000, undefined],
+  ])("lowers a limit of %i by itself, whatever a fallback's of %i", async (own, other, expected) => {
+    const [first, second] = [own, other].map((maxTokens) =>
+      Object.assign(scriptedModel(["Hi"]), { maxTokens }),
+    );
+    await createAgent({ model: fallback(first, second), hooks: [budget({ tokens: 20_000 })] }).run("Go");
+    expect(first.requests[0].maxTokens).toBe(expected);
   });
 
   test("keeps within dollars at the price of the dearest fallback", async () => {

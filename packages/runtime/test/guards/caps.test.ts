@@ -1,8 +1,17 @@
-import { ask, asTool, debounce, limitToolCalls, maxToolCalls, memoryStore, swarm } from "haltwise";
+import {
+  ask,
+  asTool,
+  debounce,
+  limitToolCalls,
+  maxToolCalls,
+  memoryStore,
+  sanitizeToolNames,
+  swarm,
+} from "haltwise";
 import { describe, expect, test } from "vitest";
 import * as z from "zod";
 import { calling, decide, resultsIn, spyTool, stage, statuses } from "../stage.ts";
-import { approveWithReloads, fanOut, scripted, times } from "./rig.ts";
+import { approveWithReloads, fanOut, notesIn, scripted, times } from "./rig.ts";
 
 const THREE_OF_FIVE = ["done", "done", "done", "blocked", "blocked"];
 const ALLOW = { type: "allow" };
@@ -59,6 +68,17 @@ describe("limitToolCalls", () => {
     expect(statuses(await agent.run("Go"))).toEqual(["blocked", "done", "done"]);
   });
 
+  test("never lets a later hook rename a call past its cap", async () => {
+    const refund = spyTool("refund");
+    const { agent } = scripted([calling("functions.refund"), "Done"], {
+      tools: [refund],
+      baseline: [],
+      hooks: [limitToolCalls({ max: { refund: 0 } }), sanitizeToolNames()],
+    });
+    expect((await agent.run("Go")).stopped).toMatchObject({ name: "limitToolCalls" });
+    expect(refund.run).not.toHaveBeenCalled();
+  });
+
   test("does not count a call that another guard blocked", async () => {
     const { agent } = scripted([calling("sleep", "sleep", "sleep", ["sleep", { n: 1 }]), "Done"], {
       tools: [spyTool("sleep")],
@@ -91,6 +111,16 @@ describe("maxToolCalls", () => {
     const { state, meters } = await approveWithReloads(agent, memoryStore());
     expect(statuses(state)).toEqual(["done", "done", "blocked", "blocked"]);
     expect(meters).toEqual([{ name: "tool calls", used: 2, max: 2 }]);
+  });
+
+  test("tells the model and then ends the run, though an earlier guard blocks the calls", async () => {
+    const { agent } = scripted((_, n) => calling(["look", { n }]), {
+      tools: [spyTool("look")],
+      hooks: [limitToolCalls({ max: { look: 1 } }), maxToolCalls({ max: 3 })],
+    });
+    const state = await agent.run("Go");
+    expect(state).toMatchObject({ turns: 5, stopped: { name: "maxToolCalls" } });
+    expect(notesIn(state)).toEqual([expect.stringContaining("final answer")]);
   });
 
   test("allows 25 by default", async () => {

@@ -2,7 +2,7 @@ import { fallback, ModelError, textOf } from "haltwise";
 import { anthropic } from "haltwise/anthropic";
 import { fakeAnthropic, fakeResponses, scriptedModel } from "haltwise/testing";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
-import { claude, serve, settle, setup, sse, streamOf, WIRES } from "./wire.ts";
+import { claude, encode, serve, settle, setup, sse, streamOf, WIRES } from "./wire.ts";
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
@@ -219,4 +219,24 @@ describe("fallback", () => {
   it("refuses what is not a model", () => {
     expect(() => fallback([scriptedModel([])])).toThrow(/takes models/);
   });
+});
+
+it.each([
+  ["ends a stream that only pings for an hour", { type: "ping" }, 65, "error"],
+  ["leaves alone a stream that pings for less", { type: "ping" }, 55, "reply"],
+  [
+    "leaves alone a stream that writes for longer",
+    { type: "content_block_delta", index: 0, delta: { type: "text_delta", text: "." } },
+    90,
+    "reply",
+  ],
+])("%s", async (_, event, minutes, by) => {
+  const events = HELLO.toSpliced(2, 0, ...Array(minutes).fill(event));
+  const body = new ReadableStream({
+    async pull(controller) {
+      if (events[0] === event) await new Promise((resolve) => setTimeout(resolve, 60_000));
+      if (events.length) controller.enqueue(encode(sse([events.shift()])));
+    },
+  });
+  expect((await settle(start([() => new Response(body)]).done)).stopped.by).toBe(by);
 });

@@ -1,6 +1,6 @@
 import { type } from "arktype";
 import { createAgent, tool } from "haltwise";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import * as z from "zod";
 import * as mini from "zod/mini";
 import { WIRES } from "./wire.ts";
@@ -178,4 +178,13 @@ it("reads a list from a server that ignores the format and fences its JSON", asy
   const api = WIRES.chat.fake(() => '```json\n{"value":["Oslo"]}\n```');
   const agent = createAgent({ model: WIRES.chat.model(api.fetch), output: z.array(z.string()) });
   expect(await agent.run("Hi")).toMatchObject({ answer: ["Oslo"], turns: 1 });
+});
+
+it("runs an async rule once, and leaves no rejection unhandled", async () => {
+  const rule = vi.fn(() => Promise.reject(new Error("The database is down")));
+  const api = WIRES.chat.fake([{ calls: [{ name: "take" }] }, "Done"]);
+  const tools = [define(z.object({}).refine(rule))];
+  const { calls } = await createAgent({ model: WIRES.chat.model(api.fetch), tools, onError() {} }).run("Hi");
+  expect(calls).toMatchObject([{ status: "invalid" }]);
+  expect(rule).toHaveBeenCalledOnce();
 });
