@@ -1,6 +1,5 @@
 import { type Message, textOf } from "haltwise";
 import type { ReactNode } from "react";
-import { useStickToBottom } from "use-stick-to-bottom";
 import "./timeline.css";
 
 /** What guards and the loop told the model after a message, each thing once. */
@@ -41,11 +40,10 @@ function Row({ message }: { message: Message }): ReactNode {
 
 /** One row for each turn. */
 export function Timeline({ messages }: { messages: readonly Message[] }): ReactNode {
-  const { scrollRef, contentRef } = useStickToBottom({ initial: "instant", resize: "instant" });
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it
-    <section ref={scrollRef} className="timeline" aria-label="Timeline" tabIndex={0}>
-      <ol ref={contentRef}>
+    <section className="timeline" aria-label="Timeline" tabIndex={0}>
+      <ol>
         {messages.map((message) => (
           <Row key={message.id} message={message} />
         ))}
