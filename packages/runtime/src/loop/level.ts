@@ -1,6 +1,6 @@
 import type { Happening, LogEvent } from "../thread/events.ts";
 import { callsOf, isOpen, type Scope, type ToolCall } from "../thread/message.ts";
-import { innerOf, stateAt, type ThreadState } from "../thread/state.ts";
+import { EMPTY_STATE, innerOf, type ThreadState } from "../thread/state.ts";
 import type { Failure, Stopped } from "../thread/stop.ts";
 import type { SuppliedResult, Thread, Until } from "../thread/thread.ts";
 import type { Definition } from "./definition.ts";
@@ -33,6 +33,8 @@ export interface Level<Own extends Definition = Definition> {
   /** The newest definition, which a page may replace between steps. */
   definition(): Own;
   inner: Map<string, Level>;
+  /** Where its state was last found among the `inner` of its parent's. */
+  position: number;
   /** The journal's epoch when the level was made. */
   epoch: number;
   controller: AbortController;
@@ -67,6 +69,7 @@ export function createLevel(host: Host, definition = host.definition, parent?: L
     scope: parent && key !== undefined ? [...parent.scope, key] : [],
     definition,
     inner: new Map(),
+    position: -1,
     epoch: host.journal.epoch,
     controller: new AbortController(),
     cleanups: new Set(),
@@ -97,15 +100,22 @@ export const chainOf = (level: Level): Level[] =>
 
 export const rootOf = (level: Level): Level => (level.parent ? rootOf(level.parent) : level);
 
-export const stateOf = (level: Level): ThreadState => stateAt(level.host.journal.state, level.scope);
+export function stateOf(level: Level): ThreadState {
+  if (!level.parent) return level.host.journal.state;
+  const { inner } = stateOf(level.parent);
+  const key = level.scope.at(-1);
+  if (inner[level.position]?.key !== key) level.position = inner.findLastIndex((each) => each.key === key);
+  return inner[level.position] ?? EMPTY_STATE;
+}
 
 export const openCalls = (level: Level): ToolCall[] => callsOf(stateOf(level).messages.at(-1)).filter(isOpen);
 
 /** Whether anything new may start. Ask again after every `await` and every event. */
 export const isLive = (level: Level): boolean => !level.over && !stateOf(level).stopped;
 
+/** Adds the time and the scope to a happening that was just made. A copy would cost several times as much. */
 export function stamp({ scope }: Level, happening: Happening): LogEvent {
-  const event: LogEvent = { ...happening, at: Date.now() };
+  const event: LogEvent = Object.assign(happening, { at: Date.now() });
   if (scope.length) event.scope = scope;
   return event;
 }

@@ -1,10 +1,10 @@
 import { findCall } from "../thread/edit.ts";
 import type { Happening, Outcome } from "../thread/events.ts";
-import type { ToolCall } from "../thread/message.ts";
+import { isOpen, type ToolCall } from "../thread/message.ts";
 import { asText } from "../thread/result-text.ts";
 import type { SuppliedResult } from "../thread/thread.ts";
 import { toJson } from "./json.ts";
-import { emit, fail, type Level, openCalls, report, stamp, stateOf } from "./level.ts";
+import { emit, fail, type Level, report, stamp, stateOf } from "./level.ts";
 import { allHooks, hookArgs, obeyStop, type Placed } from "./run-hooks.ts";
 
 const DEFAULT_MAX_RESULT_LENGTH = 100_000;
@@ -36,9 +36,10 @@ export async function recordOutcome(level: Level, call: ToolCall, first: Outcome
     }
   }
 
+  const found = findCall(stateOf(level), call.id);
   // The thread was deleted while the call ran.
-  if (!findCall(stateOf(level), call.id)) return;
-  const onTime = !level.over && openCalls(level).some(({ id }) => id === call.id);
+  if (!found) return;
+  const onTime = !level.over && isOpen(found.call) && found.message === stateOf(level).messages.at(-1);
   journal.record([stamp(level, { type: "result", id: call.id, outcome: storable(level, outcome) })]);
   if (thrown) (onTime ? fail : report)(thrown.owner, thrown.error);
   if (!onTime) return void journal.save().catch((error) => report(level, error));

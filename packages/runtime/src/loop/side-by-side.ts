@@ -13,19 +13,22 @@ export async function sideBySide(
   const active = new Set<string>();
   const waiting = new Set<string>();
 
+  const needsPerson = (key: string): boolean => waiting.has(key) && !level.inner.get(key)?.nudged;
+
   async function take(key: string): Promise<void> {
     active.add(key);
     waiting.delete(key);
     if (await work(key).catch((error) => fail(level, error))) waiting.add(key);
     active.delete(key);
-    level.onNudge?.();
+    // A key that waits has made nothing else due.
+    if (!active.size || !needsPerson(key)) level.onNudge?.();
   }
 
   for (;;) {
     const change = deferred();
     level.onNudge = change.resolve;
     for (const key of isLive(level) ? due(active) : []) {
-      if (!active.has(key) && (!waiting.has(key) || level.inner.get(key)?.nudged)) void take(key);
+      if (!active.has(key) && !needsPerson(key)) void take(key);
     }
     if (!active.size) return;
     await change.promise;

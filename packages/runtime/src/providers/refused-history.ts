@@ -66,15 +66,16 @@ function withRemedy(model: Model, { key, fits, suspects, apply }: Remedy): Model
   const { provider } = model;
   const mend = once(apply);
   const without = (ids: readonly string[], messages: readonly Message[]): readonly Message[] => {
+    if (!ids.length) return messages;
     const mended = new Set(ids);
-    return ids.length ? messages.map((each) => (mended.has(each.id) ? mend(each) : each)) : messages;
+    return messages.map((each) => (mended.has(each.id) ? mend(each) : each));
   };
   return {
     ...model,
     async respond(request, stream) {
-      const known: string[] = [];
-      for (const message of request.messages)
-        for (const id of replayOf<Record<string, string[]>>(message, provider)?.[key] ?? []) known.push(id);
+      const known = request.messages
+        .filter(({ replay }) => replay)
+        .flatMap((message) => replayOf<Record<string, string[]>>(message, provider)?.[key] ?? []);
       const messages = without(known, request.messages);
       let untried: Message[][] | undefined;
       for (let ids: string[] = []; ; ) {

@@ -1,17 +1,17 @@
 import type { Edit } from "./edit.ts";
 import type { DeltaEvent } from "./events.ts";
 import type { Message } from "./message.ts";
-import type { InnerState, Retry, ThreadState } from "./state.ts";
+import type { Retry, ThreadState } from "./state.ts";
 
 /** A graph or swarm shows the draft of one node at a time, and stays with it until it settles. */
-function draftOfNodes(state: ThreadState, inner: readonly InnerState[]): Message | undefined {
-  const streaming = inner.filter((node) => node.draft);
-  return (streaming.find((node) => node.draft?.id === state.draft?.id) ?? streaming[0])?.draft;
+function draftOfNodes({ inner, draft }: ThreadState): Message | undefined {
+  const shown = draft && inner.find((node) => node.draft?.id === draft.id);
+  return (shown ?? inner.find((node) => node.draft))?.draft;
 }
 
 export function setDraft({ here, path, audience }: Edit, draft: Message | undefined, retry?: Retry): void {
   here.draft = draft;
-  for (const state of audience.slice(0, -1).reverse()) state.draft = draftOfNodes(state, state.inner);
+  for (const state of audience.slice(0, -1).reverse()) state.draft = draftOfNodes(state);
   for (const state of path) state.retry = retry;
 }
 
@@ -22,9 +22,9 @@ export function addDelta<State extends ThreadState>(state: State, event: DeltaEv
     const index = state.inner.findLastIndex((inner) => inner.key === key);
     const child = state.inner[index];
     if (!child) return state;
-    const inner = state.inner.with(index, addDelta(child, event, depth + 1));
-    const draft = child.kind === "node" ? draftOfNodes(state, inner) : state.draft;
-    return { ...state, inner, draft, retry: undefined };
+    const grown = addDelta(child, event, depth + 1);
+    const draft = child.draft?.id === state.draft?.id ? grown.draft : state.draft;
+    return { ...state, inner: state.inner.with(index, grown), draft, retry: undefined };
   }
   if (!state.draft) return state;
   const { type, delta } = event;

@@ -58,9 +58,6 @@ export function remember(state: Owned, change: Partial<LoopMemory>): void {
   state.memory = { ...state.memory, ...change };
 }
 
-const indexOf = (list: readonly { id: string }[], id: string): number =>
-  list.findLastIndex((item) => item.id === id);
-
 /** The call with this id among a state's messages, newest first. */
 export function findCall(state: ThreadState, id: string): { message: Message; call: ToolCall } | undefined {
   for (let at = state.messages.length - 1; at >= 0; at--) {
@@ -82,15 +79,16 @@ export function changeCall(
   const message = own(found.message);
   message.parts = put(own, message.parts, message.parts.indexOf(found.call), call);
   for (const state of audience) {
-    state.messages = put(own, state.messages, indexOf(state.messages, message.id), message);
+    const at = state.messages.findLastIndex(({ id }) => id === message.id);
+    state.messages = put(own, state.messages, at, message);
   }
   for (const state of path) {
-    state.calls = put(own, state.calls, indexOf(state.calls, id), call);
+    state.calls = put(own, state.calls, state.calls.lastIndexOf(found.call), call);
     if (found.call.status !== "waiting") continue;
-    state.prompts = state.prompts.flatMap((prompt) => {
-      if (prompt.call.id !== id) return prompt;
-      return call.status === "waiting" ? { ...prompt, call } : [];
-    });
+    state.prompts =
+      call.status === "waiting"
+        ? state.prompts.map((prompt) => (prompt.call === found.call ? { ...prompt, call } : prompt))
+        : state.prompts.filter((prompt) => prompt.call !== found.call);
   }
   // A late result settles nothing until the model has heard it.
   if (!call.late && (call.status === "interrupted" || found.call.status === "interrupted")) {
