@@ -91,6 +91,7 @@ test.each(LOOKS)(
     await page.getByRole("textbox", { name: "Input as JSON" }).fill("{}");
     await button("Allow").click();
     await check("edit", page.getByRole("alert"));
+    expect(await button("Jump to latest").count()).toBe(0);
     await button("Deny and stop").click();
     await check("stopped", button("Continue"));
     for (const drawer of width < 1280 ? ["Itinerary", "Chats"] : []) {

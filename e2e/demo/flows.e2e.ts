@@ -110,6 +110,8 @@ test("the guard lab shows a runaway, and the guards that end it", async () => {
 
   expect(await run()).toBe("The run reached its limit of 20 turns.");
   expect(await timeline.locator("[data-status=done]").count()).toBe(40);
+  const frame = (await timeline.boundingBox()) ?? expect.unreachable();
+  expect((await timeline.locator("li").last().boundingBox())?.y).toBeLessThan(frame.y + frame.height);
 
   await page.getByRole("checkbox", { name: "limitToolCalls" }).check();
   expect(await run()).toBe("The model gave its answer.");
