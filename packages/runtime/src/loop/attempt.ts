@@ -61,7 +61,7 @@ export function attempt(
     clearTimeout(timer);
     level.cleanups.delete(cancel);
     if ("error" in outcome) controller.abort();
-    resolve({ ...outcome, usage: usage("reply" in outcome) });
+    resolve({ usage: usage("reply" in outcome), ...outcome });
   }
 
   // One timer that looks at the clock costs less than a new timer for every chunk.

@@ -93,7 +93,7 @@ async function passRules(level: Level, call: ToolCall, conclude: Conclude, mayEd
   } else if (judged.type === "ask") {
     conclude(call, { status: "waiting" });
   } else {
-    level.cleared.set(call.id, { ...parsed, result: judged.result });
+    level.cleared.set(call.id, { tool: parsed.tool, input: parsed.input, result: judged.result });
     conclude(call, {});
   }
 }

@@ -1,20 +1,13 @@
 import { type FilePart, isTextFile, type Message, type Part } from "../thread/message.ts";
 import { callForModel } from "../thread/result-text.ts";
-import type { ModelRequest } from "./model.ts";
+import type { ModelRequest, ToolSpec } from "./model.ts";
+import { once } from "./once.ts";
 
 /** About what a large image costs. */
 const FILE_TOKENS = 1600;
 
 /** A rough count of the tokens in this many characters. */
 export const tokensIn = (characters: number): number => Math.ceil(characters / 4);
-
-const known = new WeakMap<object, number>();
-
-function once<T extends object>(value: T, count: (value: T) => number): number {
-  const tokens = known.get(value) ?? count(value);
-  known.set(value, tokens);
-  return tokens;
-}
 
 const sum = <T>(items: readonly T[], count: (item: T) => number): number =>
   items.reduce((total, item) => total + count(item), 0);
@@ -34,7 +27,11 @@ function partTokens(part: Part): number {
   return textTokens(part.text);
 }
 
-const messageTokens = ({ parts }: Message): number => 4 + sum(parts, partTokens);
+const messageTokens = once(({ parts }: Message) => 4 + sum(parts, partTokens));
+const toolTokens = once(({ name, description, jsonSchema }: ToolSpec) =>
+  jsonTokens([name, description, jsonSchema]),
+);
+const schemaTokens = once(jsonTokens);
 
 /** A rough count of a request's input tokens. Each message and tool is measured once. */
 export function estimateTokens({
@@ -45,10 +42,8 @@ export function estimateTokens({
 }: Partial<ModelRequest>): number {
   return (
     textTokens(system) +
-    (output ? once(output, jsonTokens) : 0) +
-    sum(tools, (tool) =>
-      once(tool, ({ name, description, jsonSchema }) => jsonTokens([name, description, jsonSchema])),
-    ) +
-    sum(messages, (message) => once(message, messageTokens))
+    (output ? schemaTokens(output) : 0) +
+    sum(tools, toolTokens) +
+    sum(messages, messageTokens)
   );
 }

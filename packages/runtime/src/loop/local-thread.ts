@@ -138,7 +138,6 @@ export function localThread(definition: Definition, options: ThreadOptions = {})
   const carryOut = async (command: Command): Promise<ThreadState> => (await submit(command)).settled();
 
   return {
-    ...commandMethods(carryOut),
     seat,
     submit,
     get id() {
@@ -176,5 +175,6 @@ export function localThread(definition: Definition, options: ThreadOptions = {})
         await journal.save();
       });
     },
+    ...commandMethods(carryOut),
   };
 }

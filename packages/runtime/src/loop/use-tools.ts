@@ -1,5 +1,5 @@
 import { findCall } from "../thread/edit.ts";
-import { callsOf, isOwn, type Part, type ToolCall } from "../thread/message.ts";
+import { callsOf, isOwn, type ToolCall } from "../thread/message.ts";
 import { checkCall } from "./check-call.ts";
 import { execute } from "./execute.ts";
 import { emit, isLive, type Level, openCalls, save, stateOf } from "./level.ts";
@@ -12,28 +12,22 @@ export async function useTools(level: Level): Promise<void> {
   while (isLive(level)) {
     const open = openCalls(level);
     if (!open.length) return;
-    if (open.some((call) => isUndecided(level, call))) await decideAll(level);
-    else if (isAsking(level) || !(await runGroup(level, nextGroup(level, open)))) {
+    const asking = stateOf(level).prompts.some(
+      ({ call, kind }) => kind === "permission" && isOwn(call, level.scope),
+    );
+    // What was cleared before a pause is judged again once the last prompt is answered.
+    const undecided = open.filter(
+      ({ id, status, checked, approved }) =>
+        status === "pending" && (!checked || approved || (!asking && !level.cleared.has(id))),
+    );
+    // Only a stop can change a pending call while others are checked.
+    for (const call of undecided) if (isLive(level)) await checkCall(level, call);
+    if (undecided.length) continue;
+    if (asking || !(await runGroup(level, nextGroup(level, open)))) {
       level.cleared.clear();
       level.paused = true;
       return;
     }
-  }
-}
-
-const isAsking = (level: Level): boolean =>
-  stateOf(level).prompts.some(({ call, kind }) => kind === "permission" && isOwn(call, level.scope));
-
-/** What was cleared before a pause is judged again once the last prompt is answered. */
-const isUndecided = (level: Level, { id, status, checked, approved }: ToolCall): boolean =>
-  status === "pending" && (!checked || approved || (!level.cleared.has(id) && !isAsking(level)));
-
-/** Goes through the reply once. Each part is read afresh, since an answer may come during a check. */
-async function decideAll(level: Level): Promise<void> {
-  const parts = (): readonly Part[] => stateOf(level).messages.at(-1)?.parts ?? [];
-  for (const at of parts().keys()) {
-    const part = parts()[at];
-    if (part?.type === "call" && isUndecided(level, part) && isLive(level)) await checkCall(level, part);
   }
 }
 

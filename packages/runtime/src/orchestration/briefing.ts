@@ -8,15 +8,20 @@ import { innerOf, type ThreadState } from "../thread/state.ts";
  */
 export function briefing(state: ThreadState, name: string, overhears: boolean): Message | undefined {
   const node = innerOf(state, name);
-  const known = new Set(node?.messages.map(({ id }) => id));
   const news = state.messages.slice(node?.memory.heard ?? 0);
-  const said = news.flatMap((message, at): readonly Part[] => {
-    if (known.has(message.id)) return [];
-    if (message.role === "user") return message.parts;
-    const text = textOf(message);
-    if (!/\S/.test(text) || !(overhears || news[at + 1]?.role === "user")) return [];
-    return [{ type: "text", text: `Said earlier by "${message.agent ?? "assistant"}":\n${text}` }];
-  });
+  // Only its newest messages can be among the news.
+  const known = new Set(node?.messages.slice(-news.length).map(({ id }) => id));
+  const said = news
+    .filter(
+      ({ id, role }, at) => (overhears || role === "user" || news[at + 1]?.role === "user") && !known.has(id),
+    )
+    .flatMap((message): readonly Part[] => {
+      if (message.role === "user") return message.parts;
+      const text = textOf(message);
+      return /\S/.test(text)
+        ? [{ type: "text", text: `Said earlier by "${message.agent ?? "assistant"}":\n${text}` }]
+        : [];
+    });
   const handed = state.memory.handovers.flatMap(({ to, from, text }): Part[] =>
     to === name && text !== undefined ? [{ type: "text", text: `From "${from}":\n${text}` }] : [],
   );

@@ -37,12 +37,12 @@ async function headersOf(
 }
 
 async function post(
-  { fetch: send = fetch, ...options }: ProviderOptions,
+  { fetch: send = fetch, baseURL }: ProviderOptions,
   { defaultURL = "", path, body }: Exchange,
   headers: Record<string, string>,
   signal: AbortSignal,
 ): Promise<Response> {
-  const [base = "", query] = (options.baseURL || defaultURL).split("?");
+  const [base = "", query] = (baseURL || defaultURL).split("?");
   const url = base.replace(/\/$/, "") + path + (query ? `?${query}` : "");
   try {
     return await send(url, { method: "POST", headers, body, signal });

@@ -1,8 +1,9 @@
 import { parseJson } from "../loop/json.ts";
 import type { ModelRequest, Reply } from "../loop/model.ts";
+import { once } from "../loop/once.ts";
 import { type JsonSchema, target } from "../loop/schema.ts";
 import type { SchemaNode } from "./tool-schema.ts";
-import { hasText, once } from "./wire.ts";
+import { hasText } from "./wire.ts";
 
 /** An `output` schema in the subset that providers enforce while they decode. */
 export interface OutputFormat {

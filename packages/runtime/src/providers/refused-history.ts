@@ -1,7 +1,8 @@
 import { type Model, ModelError } from "../loop/model.ts";
+import { once } from "../loop/once.ts";
 import type { FilePart, Message, Part } from "../thread/message.ts";
 import { TOO_LONG } from "./failure.ts";
-import { carry, isImage, isPdf, once, replayOf } from "./wire.ts";
+import { carry, isImage, isPdf, replayOf } from "./wire.ts";
 
 /** Something in a history that a provider may refuse, and how to do without it. */
 interface Remedy {

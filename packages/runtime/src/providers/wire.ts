@@ -2,20 +2,6 @@ import type { Reply } from "../loop/model.ts";
 import { type FilePart, isTextFile, type Message, type Replay, type ToolCall } from "../thread/message.ts";
 import { callForModel } from "../thread/result-text.ts";
 
-/** Remembers what `make` gave for an object, so that a long history is not written again on every turn. */
-export function once<Key extends object, Value, Rest extends unknown[]>(
-  make: (key: Key, ...rest: Rest) => Value,
-): (key: Key, ...rest: Rest) => Value {
-  const known = new WeakMap<Key, { rest: Rest; value: Value }>();
-  return (key, ...rest) => {
-    const entry = known.get(key);
-    if (entry?.rest.every((each, at) => each === rest[at])) return entry.value;
-    const value = make(key, ...rest);
-    known.set(key, { rest, value });
-    return value;
-  };
-}
-
 /** JSON with no half of a surrogate pair, which APIs refuse. Only such a half is ever written as `\ud…`. */
 export function wireJson(value: unknown): string {
   const json = JSON.stringify(value);

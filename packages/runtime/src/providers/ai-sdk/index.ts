@@ -6,13 +6,14 @@ import {
   type ReplyStream,
   type ToolSpec,
 } from "../../loop/model.ts";
+import { once } from "../../loop/once.ts";
 import { checkKeys } from "../../loop/options.ts";
 import { cutShort, refused, unreachable, withoutSecrets } from "../failure.ts";
 import { checkCosts } from "../options.ts";
 import { planOutput, unwrap } from "../output-format.ts";
 import { survivingRefusals } from "../refused-history.ts";
 import { toolSchema } from "../tool-schema.ts";
-import { once } from "../wire.ts";
+
 import { promptMessages, type Version } from "./prompt.ts";
 import { partReader, type StreamPart } from "./reader.ts";
 

@@ -5,8 +5,9 @@ import type {
   MessageParam,
   TextBlockParam,
 } from "@anthropic-ai/sdk/resources/messages";
+import { once } from "../../loop/once.ts";
 import type { FilePart, Message } from "../../thread/message.ts";
-import { fileAsText, hasText, isImage, isPdf, itemsJson, once, replayOf, wireCall } from "../wire.ts";
+import { fileAsText, hasText, isImage, isPdf, itemsJson, replayOf, wireCall } from "../wire.ts";
 
 const text = (text: string): TextBlockParam => ({ type: "text", text });
 
@@ -63,17 +64,20 @@ function toJson(said: ContentBlockParam[], heard: ContentBlockParam[]): string {
   return itemsJson(messages.filter(({ content }) => content.length));
 }
 
-const serverCallId = (block: ContentBlockParam): string[] =>
-  /_tool_use$/.test(block.type) && "id" in block ? [block.id] : [];
+const isServerCall = (block: ContentBlockParam): block is ContentBlockParam & { id: string } =>
+  block.type.endsWith("_tool_use") && "id" in block;
 
 const write = once((message: Message, provider: string) => {
   const { said, heard } = split(message, provider);
-  const answers = said.flatMap((block) => ("tool_use_id" in block ? [block.tool_use_id] : []));
+  const answers = said.filter((block) => "tool_use_id" in block).map((block) => block.tool_use_id);
   return {
     json: toJson(said, heard),
     /** The calls of the provider's own tools that this message answers, and those that it leaves open. */
     answers,
-    open: said.flatMap(serverCallId).filter((id) => !answers.includes(id)),
+    open: said
+      .filter(isServerCall)
+      .map(({ id }) => id)
+      .filter((id) => !answers.includes(id)),
     interrupts: heard.some(({ type }) => type !== "tool_result"),
   };
 });
@@ -84,17 +88,16 @@ const write = once((message: Message, provider: string) => {
  */
 export function historyJson(messages: readonly Message[], provider: string): string[] {
   const written = messages.map((message) => write(message, provider));
-  return messages.map((message, at) => {
-    const { json = "", open } = written[at] ?? {};
-    if (!open?.length) return json;
+  return written.map(({ json, open }, at) => {
+    if (!open.length) return json;
     const rest = written.slice(at);
     const goesOn = messages.at(-1)?.paused || messages.at(-1)?.parts.some(({ type }) => type === "call");
     if (goesOn && !rest.some(({ interrupts }) => interrupts)) return json;
     const lost = open.filter((id) => !rest.some(({ answers }) => answers.includes(id)));
     if (!lost.length) return json;
-    const { said, heard } = split(message, provider);
+    const { said, heard } = split(messages[at] as Message, provider);
     return toJson(
-      said.filter((block) => !serverCallId(block).some((id) => lost.includes(id))),
+      said.filter((block) => !(isServerCall(block) && lost.includes(block.id))),
       heard,
     );
   });

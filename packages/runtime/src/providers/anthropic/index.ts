@@ -7,12 +7,13 @@ import {
   type ReplyStream,
   type ToolSpec,
 } from "../../loop/model.ts";
+import { once } from "../../loop/once.ts";
 import { exchange } from "../http.ts";
 import { checkOptions, type ProviderOptions } from "../options.ts";
 import { planOutput, unwrap } from "../output-format.ts";
 import { survivingRefusals } from "../refused-history.ts";
 import { toolSchema } from "../tool-schema.ts";
-import { bodyJson, carry, once, replayOf, wireJson } from "../wire.ts";
+import { bodyJson, carry, replayOf, wireJson } from "../wire.ts";
 import { type AnthropicClient, sendThrough } from "./client.ts";
 import { historyJson } from "./history.ts";
 import { messagesReader } from "./reader.ts";

@@ -1,4 +1,7 @@
-import type { BetaRawMessageStreamEvent } from "@anthropic-ai/sdk/resources/beta/messages";
+import type {
+  BetaMessageDeltaUsage,
+  BetaRawMessageStreamEvent,
+} from "@anthropic-ai/sdk/resources/beta/messages";
 import { parseJson } from "../../loop/json.ts";
 import { ModelError, type Reply, type ReplyStream } from "../../loop/model.ts";
 import { cutShort, malformed, refused } from "../failure.ts";
@@ -15,7 +18,6 @@ interface Streamed {
 }
 
 const DECLINED = /^(tool_use|(redacted_)?thinking|connector_text)$/;
-const INPUT_COUNTS = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
 
 function grow(streamed: Streamed, delta: unknown): string {
   if (typeof delta !== "string") throw malformed();
@@ -57,19 +59,23 @@ function endOf(reason: string, detail: string): Reply["end"] {
 /** Reads a stream of the Messages API. A reply's `replay` holds the container of a paused turn. */
 export function messagesReader(stream: ReplyStream, provider: string): ReplyReader {
   const blocks = new Map<number, Streamed>();
-  const counts: Record<string, number | undefined> = {};
+  let fresh: number | undefined;
+  let outputTokens: number | undefined;
+  let cacheReadTokens = 0;
+  let cacheWriteTokens = 0;
   let started = false;
   let reason = "";
   let detail = "";
   let container = "";
 
   /** Counts are totals, and a later event may leave some out. */
-  function count(usage: object | undefined): void {
-    for (const key of [...INPUT_COUNTS, "output_tokens"])
-      counts[key] = countIn(Object(usage)[key]) ?? counts[key];
-    const [fresh, cacheReadTokens = 0, cacheWriteTokens = 0] = INPUT_COUNTS.map((key) => counts[key]);
+  function count(usage: Partial<BetaMessageDeltaUsage> | undefined): void {
+    fresh = countIn(usage?.input_tokens) ?? fresh;
+    outputTokens = countIn(usage?.output_tokens) ?? outputTokens;
+    cacheReadTokens = countIn(usage?.cache_read_input_tokens) ?? cacheReadTokens;
+    cacheWriteTokens = countIn(usage?.cache_creation_input_tokens) ?? cacheWriteTokens;
     const inputTokens = fresh === undefined ? fresh : fresh + cacheReadTokens + cacheWriteTokens;
-    stream.usage({ inputTokens, outputTokens: counts.output_tokens, cacheReadTokens, cacheWriteTokens });
+    stream.usage({ inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens });
   }
 
   function start(index: number, content: object, open: boolean): void {

@@ -1,3 +1,4 @@
+import { once } from "../../loop/once.ts";
 import { callsOf, type FilePart, type Message, type Part, type ToolCall } from "../../thread/message.ts";
 import {
   fileAsText,
@@ -6,7 +7,6 @@ import {
   isImage,
   isPdf,
   itemsJson,
-  once,
   replayOf,
   userParts,
   wireCall,

@@ -1,10 +1,11 @@
 import type { Model, ToolSpec } from "../../loop/model.ts";
+import { once } from "../../loop/once.ts";
 import { exchange } from "../http.ts";
 import { checkOptions, type ProviderOptions } from "../options.ts";
 import { planOutput, unwrap } from "../output-format.ts";
 import { survivingRefusals } from "../refused-history.ts";
 import { toolSchema } from "../tool-schema.ts";
-import { bodyJson, once, wireJson } from "../wire.ts";
+import { bodyJson, wireJson } from "../wire.ts";
 import { responsesItems } from "./responses-history.ts";
 import { responsesReader } from "./responses-reader.ts";
 
