@@ -9,7 +9,10 @@ async function digest(text: string): Promise<string> {
  * Whose request this is, if its bearer token is a known one. Put your own sessions here. Digests are
  * compared, so timing gives no token away, and no token is stored with a thread.
  */
-export async function signIn(request: Request, settings: Settings): Promise<{ owner: string } | undefined> {
+export async function signIn(
+  request: Request,
+  settings: Pick<Settings, "ACCESS_TOKENS">,
+): Promise<{ owner: string } | undefined> {
   const token = request.headers.get("authorization")?.match(/^Bearer (.+)$/)?.[1];
   if (!token) return undefined;
   const owner = await digest(token);

@@ -35,6 +35,7 @@ const book = tool({
 // The answer is text, or what `output` parses.
 const plain = createAgent({ model, tools: [search] });
 expectTypeOf((await plain.run("hi")).answer).toEqualTypeOf<string | undefined>();
+expectTypeOf((await plain.run("hi")).stopped.by).toBeString();
 const typed = createAgent({ model, output: z.object({ ok: z.boolean() }) });
 expectTypeOf((await typed.run("hi")).answer).toEqualTypeOf<{ ok: boolean } | undefined>();
 // @ts-expect-error the answer must fit `output`

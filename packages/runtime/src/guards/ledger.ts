@@ -158,6 +158,8 @@ function fit(ledger: Ledger, hold: Hold): string | undefined {
   const affordable = dollarsLeft < 0 ? 0 : hold.outputPrice ? dollarsLeft / hold.outputPrice : Infinity;
   hold.reply = Math.floor(Math.min(hold.wanted, tokensLeft, affordable));
   hold.bound = `the ${per}'s budget of ${tokensLeft < affordable ? `${tokens} tokens` : `$${dollars}`}`;
-  if (hold.reply < Math.min(MIN_REPLY, hold.wanted))
-    return `too little is left of ${hold.bound} for another model call`;
+  if (hold.reply >= Math.min(MIN_REPLY, hold.wanted)) return;
+  return usage.inputTokens
+    ? `too little is left of ${hold.bound} for another model call`
+    : `a request of about ${Math.ceil(hold.input)} tokens leaves no room for a reply in ${hold.bound}`;
 }

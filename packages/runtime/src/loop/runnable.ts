@@ -1,6 +1,7 @@
 import type { ThreadEvent } from "../thread/events.ts";
 import type { Message, ToolCall, UserInput } from "../thread/message.ts";
 import { innerOf, type Prompt, type ThreadState } from "../thread/state.ts";
+import type { Stopped } from "../thread/stop.ts";
 import type { Decision, Thread } from "../thread/thread.ts";
 import { deferred } from "./deferred.ts";
 import type { Definition } from "./definition.ts";
@@ -37,6 +38,11 @@ export type WithContext<Options, Context> = undefined extends Context
   ? [options?: Options]
   : [options: Options & { context: Context }];
 
+/** The state of a run that has ended. */
+type Ended<Answer = unknown, Call extends ToolCall = ToolCall> = ThreadState<Answer, Call> & {
+  stopped: Stopped;
+};
+
 /** An agent, graph, swarm or remote agent. */
 export interface Agent<Answer = unknown, Call extends ToolCall = ToolCall, Context = unknown> {
   /** What the loop runs. A remote agent has none. */
@@ -45,12 +51,12 @@ export interface Agent<Answer = unknown, Call extends ToolCall = ToolCall, Conte
   run(
     input: UserInput,
     ...options: WithContext<RunOptions<Context, Call>, Context>
-  ): Promise<ThreadState<Answer, Call>>;
+  ): Promise<Ended<Answer, Call>>;
   /** As `run`, giving each event but the deltas of agents used as tools. Leaving early stops the run. */
   stream(
     input: UserInput,
     ...options: WithContext<RunOptions<Context, Call>, Context>
-  ): AsyncGenerator<ThreadEvent, ThreadState<Answer, Call>>;
+  ): AsyncGenerator<ThreadEvent, Ended<Answer, Call>>;
   /** Opens a conversation that can pause, stop and go on. */
   thread(...options: WithContext<ThreadOptions<Context>, Context>): Thread<Answer, Call>;
 }
@@ -92,7 +98,7 @@ async function runOnce(
   thread: Thread,
   input: UserInput,
   { signal, ask, onEvent }: RunOptions,
-): Promise<ThreadState> {
+): Promise<Ended> {
   // A stop that cannot be delivered leaves the run to end by itself.
   const abort = (): unknown => thread.stop(signal?.reason).catch(() => {});
   if (onEvent) thread.subscribe((state, event) => onEvent(event, state));
@@ -109,7 +115,7 @@ async function runOnce(
   }
   const { state } = thread;
   if (state.stopped?.by === "error") throw new RunError(state.stopped.error.message, state);
-  return state;
+  return state as Ended;
 }
 
 /** Whether an event is a delta, or voids the deltas, of an agent used as a tool. */
@@ -127,7 +133,7 @@ async function* streamOnce(
   thread: Thread,
   input: UserInput,
   options: RunOptions,
-): AsyncGenerator<ThreadEvent, ThreadState> {
+): AsyncGenerator<ThreadEvent, Ended> {
   const events: ThreadEvent[] = [];
   let wake = (): void => {};
   let ended = false;

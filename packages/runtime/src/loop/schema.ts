@@ -49,7 +49,7 @@ export function toJsonSchema(schema: Schema, owner: string): JsonSchema {
   const convert = schema?.["~standard"]?.jsonSchema;
   if (!convert) {
     throw new TypeError(
-      `${owner} is not a Standard Schema with JSON Schema. Use zod 4, or wrap a zod/mini schema in z.toJSONSchema(schema, { io: "input" }).`,
+      `${owner} is not a Standard Schema with JSON Schema. Pass one such as z.object({ … }) of zod 4. Wrap a zod/mini schema in z.toJSONSchema(schema, { io: "input" }).`,
     );
   }
   try {

@@ -1,3 +1,4 @@
+import { isTooDeep } from "../loop/json.ts";
 import { checkCount } from "../loop/options.ts";
 import { CommandError } from "../thread/command.ts";
 
@@ -30,6 +31,16 @@ export class Refusal extends Error {
 }
 
 export const forbidden = (): Refusal => new Refusal(403, "You are not allowed to do this.");
+
+/** What `authorize` gives to turn a request away. A `Response`, such as a 401 or a 429, is sent as it is. */
+export type Refused = Response | undefined | null | false | "" | 0;
+
+/** What `authorize` gave, unless it turned the request away. */
+export function unlessRefused<Granted>(verdict: Granted | Refused): Granted {
+  if (!verdict) throw forbidden();
+  if (verdict instanceof Response) throw verdict;
+  return verdict;
+}
 
 export const json = (body: unknown, status = 200): Response =>
   Response.json(body, { status, headers: { "cache-control": "no-store" } });
@@ -73,6 +84,8 @@ export function endpoint(
       }
       return request.method === "OPTIONS" ? preflight(request) : await serve(request);
     } catch (error) {
+      // A copy, since the headers of some responses cannot be changed.
+      if (error instanceof Response) return new Response(error.body, error);
       if (error instanceof Refusal) return json({ error: { message: error.message } }, error.status);
       if (error instanceof CommandError) return json({ error: { message: error.message } }, 422);
       tell(onError, error);
@@ -134,12 +147,7 @@ export async function readJson(request: Request, maxBytes = 10_000_000): Promise
   const body: unknown = await new Response(counted).json().catch(() => {
     throw size > maxBytes ? tooLarge() : new Refusal(400, "The body is not valid JSON.");
   });
-  if (isDeeper(body, MAX_DEPTH))
+  if (isTooDeep(body, MAX_DEPTH))
     throw new Refusal(400, `The body is nested more than ${MAX_DEPTH} levels deep.`);
   return body;
 }
-
-const isDeeper = (value: unknown, levels: number): boolean =>
-  typeof value === "object" &&
-  value !== null &&
-  (levels === 0 || Object.values(value).some((inner) => isDeeper(inner, levels - 1)));

@@ -5,7 +5,7 @@ import { createQueue } from "../loop/queue.ts";
 import type { Agent } from "../loop/runnable.ts";
 import type { Store, ThreadSummary } from "../loop/store.ts";
 import type { ToolCall } from "../thread/message.ts";
-import { ENDPOINT_KEYS, type EndpointOptions, forbidden, tell } from "./http.ts";
+import { ENDPOINT_KEYS, type EndpointOptions, type Refused, tell, unlessRefused } from "./http.ts";
 import type { RemoteCommand } from "./wire.ts";
 
 /** What a request asks for. A `list` has no thread. */
@@ -18,7 +18,7 @@ export type Grant<Context = unknown> = { owner: string } & (undefined extends Co
   ? { context?: Context }
   : { context: Context });
 
-type Verdict<Context> = Grant<Context> | undefined | null | false | "" | 0;
+type Verdict<Context> = Grant<Context> | Refused;
 
 /** What `createHandler` and `createAgUiHandler` take. */
 export interface HandlerOptions<Context = unknown> extends EndpointOptions {
@@ -27,7 +27,7 @@ export interface HandlerOptions<Context = unknown> extends EndpointOptions {
     thread(options: { context: Context }): unknown;
   };
   store: Store;
-  /** Called for every request. Anything falsy is a 403. */
+  /** Called for every request. Anything falsy is a 403, and a `Response` is sent as it is. */
   authorize(request: Request, access: Access): Verdict<NoInfer<Context>> | Promise<Verdict<NoInfer<Context>>>;
   /** Stops a run when the last connection to it closes. Default: false, and the run goes on. */
   stopOnDisconnect?: boolean;
@@ -153,8 +153,7 @@ export function createLiveThreads(name: string, options: HandlerOptions): LiveTh
   return {
     onError,
     async authorize(request, access) {
-      const grant = await options.authorize(request, access);
-      if (!grant) throw forbidden();
+      const grant = unlessRefused<Grant>(await options.authorize(request, access));
       // An owner that is missing by mistake would put everybody's threads in one place.
       if (typeof grant.owner === "string" && grant.owner) return grant;
       throw new TypeError(

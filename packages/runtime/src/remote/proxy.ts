@@ -5,21 +5,25 @@ import {
   ENDPOINT_KEYS,
   type EndpointOptions,
   endpoint,
-  forbidden,
   type Handler,
   Refusal,
+  type Refused,
   readJson,
   tell,
+  unlessRefused,
 } from "./http.ts";
 import { APIS, type Api, admit } from "./proxy-request.ts";
 import { relayFailure, relayStream } from "./proxy-response.ts";
+
+/** With `{ owner }`, one `authorize` can serve a handler too. */
+type Verdict = true | { owner: string } | Refused;
 
 /** What `createProxy` takes. */
 export interface ProxyOptions extends EndpointOptions {
   /** It is needed unless `baseURL` or `fetch` is given. */
   apiKey?: string;
-  /** Called for every request, before its body is read. Anything falsy is a 403. */
-  authorize(request: Request): unknown;
+  /** Called for every request, before its body is read. Anything falsy is a 403, and a `Response` is sent as it is. */
+  authorize(request: Request): Verdict | Promise<Verdict>;
   /** The models that a page may use. */
   models: readonly string[];
   /** A higher limit on a reply is lowered to this. Default: 32,000. */
@@ -60,7 +64,10 @@ export function createProxy(options: ProxyOptions): Handler {
     if (request.method !== "POST" || !new URL(request.url).pathname.endsWith(api.path)) {
       throw new Refusal(404, `This proxy serves only POST ${api.path}.`);
     }
-    if (!(await options.authorize(request))) throw forbidden();
+    const verdict = unlessRefused<true | { owner: string }>(await options.authorize(request));
+    // A rate limiter's `{ success: false }` is truthy too.
+    if (verdict !== true && !verdict.owner)
+      throw new TypeError(`"authorize" of ${name} must return true, { owner }, a Response or nothing.`);
     const body = admit(await readJson(request, options.maxBodyBytes), api, { models, maxTokens, fields });
     const headers = {
       "content-type": "application/json",

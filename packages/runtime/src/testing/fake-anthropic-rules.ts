@@ -6,7 +6,8 @@ export type AnthropicBlock =
   | { type: "text"; text: string; citations?: unknown }
   | { type: "thinking"; thinking: string; signature: string }
   | { type: "redacted_thinking"; data: string }
-  | { type: "tool_use" | "server_tool_use"; id: string; name: string; input: Record<string, unknown> }
+  | { type: "tool_use"; id: string; name: string; input: Record<string, unknown> }
+  | { type: "server_tool_use"; id: string; name: string; input: Record<string, unknown> }
   | { type: "tool_result"; tool_use_id: string; content: string | AnthropicBlock[]; is_error?: boolean }
   | { type: "image" | "document"; source: Record<string, string> };
 
