@@ -15,7 +15,15 @@ export {
   type TokenCounts,
   type ToolSpec,
 } from "./loop/model.ts";
-export { allow, allowReadOnly, ask, deny, type Permission, type Ruling } from "./loop/permission.ts";
+export {
+  allow,
+  allowReadOnly,
+  ask,
+  askEveryTime,
+  deny,
+  type Permission,
+  type Ruling,
+} from "./loop/permission.ts";
 export { type Agent, RunError, type RunOptions, type ThreadOptions } from "./loop/runnable.ts";
 export type { JsonSchema, Schema } from "./loop/schema.ts";
 export type { Store, ThreadSummary } from "./loop/store.ts";

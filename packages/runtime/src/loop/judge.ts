@@ -10,7 +10,12 @@ import type { Tool } from "./tool.ts";
 type Judgement =
   | { type: "error"; by: string; owner: Level; error: unknown }
   | { type: "deny"; by: string; reason?: string; stop?: boolean }
-  | { type: "ask" | "allow"; edit?: { by: string; input: unknown }; result?: SuppliedResult };
+  | {
+      type: "ask" | "allow";
+      everyTime?: true;
+      edit?: { by: string; input: unknown };
+      result?: SuppliedResult;
+    };
 
 /** Asks every permission of every level. The strictest wins, whatever their order. */
 export async function judge(
@@ -42,7 +47,10 @@ export async function judge(
       covered = true;
       if (ruling.type === "deny") denial ??= { ...ruling, by };
       if (ruling.type === "deny" && ruling.stop) return { ...ruling, by };
-      if (ruling.type === "ask") asks = true;
+      if (ruling.type === "ask") {
+        asks = true;
+        passed.everyTime ??= ruling.everyTime;
+      }
       if (ruling.type === "result") passed.result ??= ruling;
       if (ruling.type === "allow" && ruling.input !== undefined) {
         passed.edit ??= { by, input: unparsed(ruling.input, input, call.input) };
@@ -57,7 +65,8 @@ export async function judge(
   const { always, denied, uncertain } = root.memory;
   const repeats = (calls: readonly ToolCall[]): boolean => calls.some((other) => sameCall(other, call));
   if (repeats(denied)) return { type: "deny", by: "person", reason: "They denied this same call before." };
-  const mustAsk = (asks && !always.includes(toolPath(root, call))) || (guarded && repeats(uncertain));
+  const mustAsk =
+    passed.everyTime || (asks && !always.includes(toolPath(root, call))) || (guarded && repeats(uncertain));
   return mustAsk ? { ...passed, type: "ask" } : passed;
 }
 

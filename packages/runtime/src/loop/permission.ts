@@ -5,7 +5,7 @@ import { checkToolName } from "./options.ts";
 import type { Tool } from "./tool.ts";
 
 /** What a permission can say of a call. `undefined` means that it does not cover the call. */
-export type Ruling = Decision | { type: "ask" } | undefined;
+export type Ruling = Decision | { type: "ask"; everyTime?: true } | undefined;
 
 /** A rule about which calls may run. One that throws lets nothing through, and ends the run with an error. */
 export interface Permission<Context = unknown, Call extends ToolCall = ToolCall> {
@@ -43,27 +43,30 @@ type Rule = <Call extends ToolCall, const Name extends Call["name"], Context = u
   setup: Permission["setup"];
 };
 
-function rule(type: "allow" | "deny" | "ask"): Rule {
+function rule(kind: string, ruling: Ruling): Rule {
   const make = (tool: string, test?: (input: unknown, args: unknown) => unknown): Permission => {
-    const name = `${type}(${tool})`;
+    const name = `${kind}(${tool})`;
     return {
       name,
       setup: ({ tools }) => checkToolName(`The rule ${name}`, tool, tools),
       decide: async (call, args) =>
-        call.name === tool && (!test || (await test(call.input, args))) ? { type } : undefined,
+        call.name === tool && (!test || (await test(call.input, args))) ? ruling : undefined,
     };
   };
   return make as Rule;
 }
 
 /** Lets a tool run, unless another rule asks or denies. */
-export const allow: Rule = /* @__PURE__ */ rule("allow");
+export const allow: Rule = /* @__PURE__ */ rule("allow", { type: "allow" });
 
 /** Refuses a tool, whatever other rules or a person say. */
-export const deny: Rule = /* @__PURE__ */ rule("deny");
+export const deny: Rule = /* @__PURE__ */ rule("deny", { type: "deny" });
 
 /** Asks a person before a tool runs, unless a rule denies it. */
-export const ask: Rule = /* @__PURE__ */ rule("ask");
+export const ask: Rule = /* @__PURE__ */ rule("ask", { type: "ask" });
+
+/** As `ask`, but a person's "always" does not cover it. */
+export const askEveryTime: Rule = /* @__PURE__ */ rule("askEveryTime", { type: "ask", everyTime: true });
 
 /** Lets every `readOnly` tool run, unless another rule asks or denies. */
 export const allowReadOnly = (): Permission => ({

@@ -7,7 +7,16 @@ import type { Usage } from "./usage.ts";
 export type CallChange = Partial<
   Pick<
     ToolCall,
-    "status" | "name" | "input" | "error" | "refusedBy" | "checked" | "edit" | "claimed" | "resumable"
+    | "status"
+    | "name"
+    | "input"
+    | "error"
+    | "refusedBy"
+    | "checked"
+    | "edit"
+    | "everyTime"
+    | "claimed"
+    | "resumable"
   >
 >;
 

@@ -84,6 +84,8 @@ export interface ToolCall<Name extends string = string, Input = unknown, Output 
   approved?: true;
   /** Who replaced the model's input ("person", a hook or a permission), and what the model wrote. */
   edit?: { by: string; original: unknown };
+  /** A rule asks about it every time, so "always" would not cover the next one. */
+  everyTime?: true;
   /** A page has begun to run it. */
   claimed?: true;
   /** Its result came after the model was told that it was interrupted, so a note carries the result. */

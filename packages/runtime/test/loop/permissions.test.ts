@@ -1,4 +1,4 @@
-import { allow, allowReadOnly, ask, deny, memoryStore, tool } from "haltwise";
+import { allow, allowReadOnly, ask, askEveryTime, deny, memoryStore, tool } from "haltwise";
 import { describe, expect, test, vi } from "vitest";
 import * as z from "zod";
 import {
@@ -201,6 +201,15 @@ describe("prompts", () => {
       "denied",
     ]);
     expect((await agent.thread().send("Go")).status).toBe("waiting");
+  });
+
+  test("always does not cover a call that is asked about every time", async () => {
+    const { thread } = asking([calling(mail()), calling(mail("c@example.com"))], {
+      permissions: [askEveryTime("mail")],
+    });
+    await thread.send("Go");
+    const { prompts } = await decide(thread, { type: "allow", always: true });
+    expect(prompts).toMatchObject([{ call: { input: { to: "c@example.com" }, everyTime: true } }]);
   });
 
   test("a denied call is refused unasked until the next message, and its repeats end the run", async () => {
