@@ -1,0 +1,67 @@
+import { expect, test } from "vitest";
+import { openDemo } from "../demo/demo.ts";
+import { TOKENS } from "../rig/runtimes.ts";
+import { buildWorker, servePage } from "./launch.ts";
+
+test("a refund waits through a restart, and each customer has their own thread and orders", async () => {
+  const worker = await buildWorker("support", "data");
+  const first = await worker.start();
+  const origin = await servePage("support", { WORKER_PORT: `${worker.port}` });
+  const { page, button, prompt, say, hear } = await openDemo(origin);
+  async function signIn(token: string): Promise<void> {
+    await page.getByLabel("Access token").fill(token);
+    await button("Sign in").click();
+    await page.getByText("Try “Refund my kettle”.").waitFor();
+  }
+
+  await signIn(TOKENS[0]);
+  await say("Refund my kettle");
+  await prompt("refund").getByText("Refund €40 for order A1?").waitFor();
+  await first.kill();
+  await worker.start();
+  await page.reload();
+  await button("Allow").click();
+  await hear("[stand-in] Refunded €40");
+  await say("Refund my kettle again");
+  await button("Allow").click();
+  await hear(/\[stand-in\].*already refunded/);
+
+  await button("Sign out").click();
+  await signIn(TOKENS[1]);
+  await say("Refund my kettle");
+  await button("Allow").click();
+  await hear("[stand-in] Refunded €40");
+
+  expect((await fetch(`${origin}/agent/support?after=0`)).status).toBe(403);
+});
+
+test("the spreadsheet's tools change the page through the proxy, and ask before they overwrite", async () => {
+  const { page, button, prompt, say, hear } = await openDemo(await servePage("spreadsheet"));
+  const cell = (name: string) => page.getByRole("textbox", { name });
+
+  await say("Add up column B");
+  await hear("B4 now holds 1370.");
+  await cell("B1").fill("1000");
+  await say("Again");
+  await prompt("set_cell").waitFor();
+  expect(await cell("B4").inputValue()).toBe("1370");
+  await button("Allow").click();
+  await hear("B4 now holds 1470.");
+  expect(await cell("B4").inputValue()).toBe("1470");
+});
+
+test("the extractor returns a receipt's fields on workerd, to a known caller and under its cap", async () => {
+  const worker = await buildWorker("extract");
+  await worker.start();
+  const post = (body: string, token: string = TOKENS[0]) =>
+    fetch(`http://127.0.0.1:${worker.port}`, {
+      method: "POST",
+      headers: { authorization: `Bearer ${token}` },
+      body,
+    });
+
+  const { receipt } = await (await post("Corner Cafe\nTotal 4.50 EUR")).json();
+  expect(receipt).toEqual({ merchant: "[stand-in] Corner Cafe", total: 4.5, currency: "EUR" });
+  expect((await (await post("Milk 1.00 EUR\n".repeat(3000))).json()).error).toContain("$0.01");
+  expect((await post("Total 4.50 EUR", "unknown")).status).toBe(403);
+});

@@ -1,0 +1,52 @@
+import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { createServer, defaultClientConditions, mergeConfig } from "vite";
+import { vi } from "vitest";
+import { bundle } from "../rig/bundle.ts";
+import { defer } from "../rig/clean-up.ts";
+import { freePort, REPOSITORY, type Running, scratchFolder, start } from "../rig/process.ts";
+import { TOKENS } from "../rig/runtimes.ts";
+
+/** Builds an example's Worker. Each start is on the same port and data, with no key. */
+export async function buildWorker(
+  name: string,
+  disk?: string,
+): Promise<{ port: number; start(): Promise<Running> }> {
+  const folder = scratchFolder();
+  const port = await freePort();
+  mkdirSync(join(folder, "dist"));
+  copyFileSync(join(REPOSITORY, "examples", name, "config.capnp"), join(folder, "config.capnp"));
+  writeFileSync(join(folder, "dist/worker.js"), await bundle(`examples/${name}/worker.ts`, "workerd"));
+  const args = ["serve", join(folder, "config.capnp"), `--socket-addr=http=127.0.0.1:${port}`];
+  if (disk) args.push(`--directory-path=${disk}=${folder}`);
+  return {
+    port,
+    start: () =>
+      start(join(REPOSITORY, "e2e/node_modules/workerd/bin/workerd"), args, {
+        env: { ACCESS_TOKENS: TOKENS.join() },
+        ready: async () => (await fetch(`http://127.0.0.1:${port}`)).text(),
+      }),
+  };
+}
+
+/** Serves an example's page by its own configuration, but from the package's source, and with no key. */
+export async function servePage(name: string, env: Record<string, string> = {}): Promise<string> {
+  for (const [key, value] of Object.entries({ ...env, ANTHROPIC_API_KEY: "" })) vi.stubEnv(key, value);
+  defer(vi.unstubAllEnvs);
+  const root = join(REPOSITORY, "examples", name);
+  const { default: config } = await import(join(root, "vite.config.ts"));
+  const port = await freePort();
+  const server = await createServer(
+    mergeConfig(config, {
+      root,
+      configFile: false,
+      cacheDir: scratchFolder(),
+      logLevel: "error",
+      resolve: { conditions: ["haltwise-source", ...defaultClientConditions] },
+      server: { port, strictPort: true, watch: null },
+    }),
+  );
+  defer(() => server.close());
+  await server.listen();
+  return `http://localhost:${port}`;
+}
