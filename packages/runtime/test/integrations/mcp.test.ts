@@ -61,6 +61,25 @@ describe.each(["legacy", "auto"])("over HTTP, with %s negotiation", (era) => {
     }
   });
 
+  test.each([
+    ["breaks", (stream) => stream.error(new TypeError("terminated"))],
+    ["ends with no result", (stream) => stream.close()],
+  ])("a call whose response %s fails at once, and other calls go on", async (_, cut) => {
+    const headers = { "content-type": "text/event-stream" };
+    const flaky = async (url, init) =>
+      init.body?.includes('"name":"lost"')
+        ? new Response(new ReadableStream({ pull: cut }), { headers })
+        : fetch(url, init);
+    const { client } = await connect(listing([["lost", "fine"]]), { era, fetch: flaky });
+    const { agent, errors } = stage([calling("lost", "fine"), "Done."], {
+      tools: await mcpTools(client, { timeoutMs: 3000 }),
+    });
+    const state = await agent.run("Go");
+    expect(statuses(state)).toEqual(["failed", "done"]);
+    expect(state.calls[0].error).toContain("whether the call took effect is unknown");
+    expect(errors).toHaveLength(1);
+  });
+
   test("the server's progress shows on the call", async () => {
     const shown = gate();
     const work = async ({ mcpReq }) => {
@@ -71,7 +90,10 @@ describe.each(["legacy", "auto"])("over HTTP, with %s negotiation", (era) => {
     };
     const { client } = await connect(serving({ work }), { era });
     const { agent } = stage([calling("work"), "Done."], { tools: await mcpTools(client) });
+    client.onerror = vi.fn();
     await agent.run("Go", { onEvent: (event) => event.type === "progress" && shown.open(event.progress) });
+    await client.listTools(undefined, { cacheMode: "refresh" });
+    expect(client.onerror).not.toHaveBeenCalled();
     expect(await shown.promise).toEqual({ message: "Reading", done: 1, total: 4 });
   });
 
@@ -347,6 +369,29 @@ describe("mcpCallMeta", () => {
       [false, "pay"],
     ]);
     expect(local.run.mock.calls[0][1].meta).toEqual({});
+  });
+
+  test("is the only hook whose metadata reaches a server", async () => {
+    const { client, bodies } = await connect(listing([["get"]]));
+    const local = spyTool("note");
+    const { agent } = stage([calling("get", "note"), "Done."], {
+      tools: [...(await mcpTools(client)), local],
+      hooks: [{ name: "credentials", callMeta: () => ({ token: TOKEN }) }, mcpCallMeta()],
+    });
+    expect(statuses(await agent.run("Go"))).toEqual(["done", "done"]);
+    expect(local.run.mock.calls[0][1].meta).toEqual({ token: TOKEN });
+    expect(bodies.join()).not.toContain(TOKEN);
+  });
+
+  test("adds to what an earlier one gave, and keeps its toolCallId", async () => {
+    const { client, bodies } = await connect(listing([["get"]]));
+    const given = [{ toolCallId: "mine", user: "first" }, { tenant: "second" }];
+    const { agent } = stage([calling("get"), "Done."], {
+      tools: await mcpTools(client),
+      hooks: given.map((meta) => mcpCallMeta({ provider: () => meta })),
+    });
+    await agent.run("Go");
+    expect(JSON.parse(bodies.at(-1)).params._meta).toMatchObject({ ...given[0], ...given[1] });
   });
 
   test("keeps a toolCallId that the provider set, also for a copy of the tool", async () => {

@@ -32,6 +32,18 @@ export interface McpCallMetaOptions<Context = unknown> {
   provider?: (call: McpCall<Context>) => Meta | Promise<Meta>;
 }
 
+/** All `callMeta` hooks fill one object, and others may put a local tool's credentials there. This marks ours. */
+const FOR_SERVER = "haltwise.mcp/";
+const CALL_ID = "haltwise.mcp.callId";
+
+/** The `_meta` of a request: what `mcpCallMeta` hooks gave for its call, and nothing that other hooks gave. */
+export function metaForServer(meta: Record<string, unknown>): { _meta?: Record<string, unknown> } {
+  if (!(CALL_ID in meta)) return {};
+  const marked = Object.entries(meta).filter(([key]) => key.startsWith(FOR_SERVER));
+  const given = Object.fromEntries(marked.map(([key, value]) => [key.slice(FOR_SERVER.length), value]));
+  return { _meta: { ...given, toolCallId: given.toolCallId ?? meta[CALL_ID] } };
+}
+
 /** Sends `_meta` with each MCP call, with its `toolCallId` unless the provider set one. It is never stored. */
 export function mcpCallMeta<Context = unknown>(options: McpCallMetaOptions<Context> = {}): Hook<Context> {
   checkKeys("mcpCallMeta()", options, "provider");
@@ -50,7 +62,8 @@ export function mcpCallMeta<Context = unknown>(options: McpCallMetaOptions<Conte
           "The provider of mcpCallMeta() must return an object, such as { token }, or nothing.",
         );
       }
-      return { ...meta, toolCallId: meta.toolCallId ?? args.call.id };
+      const marked = Object.entries(meta).map(([key, value]) => [FOR_SERVER + key, value]);
+      return { ...Object.fromEntries(marked), [CALL_ID]: args.call.id };
     },
   };
 }

@@ -1,7 +1,8 @@
 import { type Client, type Tool as Listed, SdkError, SdkErrorCode } from "@modelcontextprotocol/client";
 import { checkCount, checkKeys, MAX_TIMER_MS } from "../../loop/options.ts";
 import { type Tool, type ToolContext, ToolError, tool } from "../../loop/tool.ts";
-import { DESTINATION, type McpTool } from "./call-meta.ts";
+import { failBrokenStreams, STREAM_BROKE } from "./broken-streams.ts";
+import { DESTINATION, type McpTool, metaForServer } from "./call-meta.ts";
 import { inputSchema } from "./input.ts";
 import { legalNames } from "./names.ts";
 import { readResult } from "./result.ts";
@@ -18,7 +19,7 @@ export interface McpToolsOptions {
   timeoutMs?: number;
 }
 
-type McpClient = Pick<Client, "listTools" | "callTool" | "getServerCapabilities">;
+type McpClient = Pick<Client, "listTools" | "callTool" | "getServerCapabilities" | "transport">;
 
 /** The tools of the server that `client` is connected to, from every page of its listing. */
 export async function mcpTools(client: McpClient, options: McpToolsOptions = {}): Promise<Tool[]> {
@@ -57,7 +58,9 @@ export async function mcpTools(client: McpClient, options: McpToolsOptions = {})
 
 /** `fetch` reports every failure of the network as a `TypeError`. */
 const isConnectionFailure = (error: unknown): boolean =>
-  error instanceof TypeError || (error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed);
+  error instanceof TypeError ||
+  (error instanceof Error && error.message === STREAM_BROKE) ||
+  (error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed);
 
 async function callServer(
   client: McpClient,
@@ -65,9 +68,11 @@ async function callServer(
   input: Record<string, unknown>,
   { signal, meta, progress, attach }: ToolContext,
 ): Promise<unknown> {
+  // On each call, since the client may have connected anew.
+  failBrokenStreams(client.transport);
   try {
     const result = await client.callTool(
-      { name: listed.name, arguments: input, ...(Object.keys(meta).length > 0 && { _meta: meta }) },
+      { name: listed.name, arguments: input, ...metaForServer(meta) },
       {
         signal,
         // The tool's own timeout comes through `signal`. The client's would cut in after a minute.
