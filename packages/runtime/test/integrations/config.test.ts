@@ -53,6 +53,41 @@ test("a file gives a pipeline that runs under its guards and prompts", async () 
   ]);
 });
 
+const SHORT = `agents:
+  writer:
+    model: default
+    system_prompt: "You write."
+    tools: [search]
+    hooks:
+      - haltwise:sanitizeToolNames
+      - type: ./my-hooks.ts:audit   # modules["./my-hooks.ts"].audit(params)
+        params: { level: 2 }
+  reviewer: { model: default }
+orchestrations:
+  pipeline:
+    mode: graph                      # or swarm, with \`agents\`
+    entry_name: writer
+    hooks:
+      - type: haltwise:maxToolCalls
+        params: { max: 30 }
+    edges:
+      - { from: writer, to: reviewer }
+`;
+
+test.each([
+  ["as it is", SHORT],
+  ["with a byte-order mark before its first key", `\uFEFF${SHORT}`],
+  ["with Windows line ends and no last one", SHORT.trimEnd().replaceAll("\n", "\r\n")],
+  ["with tabs after its colons and at its line ends", SHORT.replaceAll(": ", ":\t").replaceAll("\n", "\t\n")],
+  ["with a tab on its blank lines", SHORT.replace(/^(?=orchestrations| {2}reviewer)/gm, "\t\n")],
+  ["indented as a whole", SHORT.replace(/^/gm, "    ")],
+  ["indented after a byte-order mark", `\uFEFF${SHORT.replace(/^/gm, "  ")}`],
+])("a file with inline maps and comments runs %s", async (_, text) => {
+  const { orchestrations, audit, model } = load(text, { script: ["Draft", "Fine"] });
+  expect((await orchestrations.pipeline.run("Write")).answer).toBe("Fine");
+  expect([audit.mock.calls, model.requests[0].system]).toEqual([[[{ level: 2 }]], "You write."]);
+});
+
 describe("hooks", () => {
   test("are functions, classes or objects, run in order, and are made afresh for each agent", async () => {
     const ran = [];
@@ -256,6 +291,8 @@ describe("a mistake is one error with its line, its path and the nearest name", 
   test.each([
     ["a negative cap", guard("maxToolCalls", "max: -1"), 8, "0 or more"],
     ["a quoted number", guard("maxToolCalls", 'max: "3"'), 8, 'but it is the text "3"'],
+    ["a quoted limit", solo("limit: '3'"), 4, "with no quotes"],
+    ["yes for true", guard("limitToolCalls", "max: { search: 1 }", "stop: yes"), 9, "must be true or false"],
     ["an empty cap", guard("maxToolCalls", "max:"), 8, "but it is empty"],
     ["a cap on an unknown tool", guard("limitToolCalls", "max:", "  serch: 1"), 9, 'Did you mean "search"?'],
     ["a missing parameter", guard("trimHistory"), 7, "maxTokens: This is missing"],

@@ -36,8 +36,8 @@ const isMerge = ({ key }: Pair): boolean => isScalar(key) && key.source === "<<"
 
 /** The data of a YAML file, with a way to blame any part of it by its line. */
 export function readSource(given: string): { data: unknown; refuse: Refuse } {
-  // YAML counts a lone carriage return as a line break, and the library does not.
-  const text = given.replace(/\r(?!\n)/g, "\n");
+  // The library takes a byte-order mark for indentation, and a lone carriage return for no line break.
+  const text = given.replace(/^\uFEFF/, "").replace(/\r(?!\n)/g, "\n");
   const lineCounter = new LineCounter();
   function fail(offset: number, path: Path, problem: string, cause?: unknown): never {
     const { line, col } = lineCounter.linePos(offset);
