@@ -520,3 +520,16 @@ test("whatever happens, every span ends inside its parent, and turns, tokens and
     { seed: 7, numRuns: 100 },
   );
 });
+
+test("a request is recorded as it is sent, even if a hook that is listed later redacts it", async () => {
+  const trace = traced({ captureContent: true });
+  const redact = { name: "redact", beforeModel: () => ({ system: "Redacted" }) };
+  const agent = createAgent({
+    model: scriptedModel(["Done."]),
+    system: "Secret",
+    hooks: [trace.hook, redact],
+  });
+  await agent.run("Go");
+  expect(trace.text()).toContain("Redacted");
+  expect(trace.text()).not.toContain("Secret");
+});

@@ -37,6 +37,8 @@ export function tracing(options: TracingOptions = {}): Hook {
 
   return {
     name: "tracing",
+    // So that it records a request as the other hooks leave it.
+    last: true,
     setup({ tools }) {
       for (const { name } of tools) toolNames.add(name);
     },
