@@ -3,7 +3,7 @@ import { act, fireEvent, render, screen, waitFor, within } from "@testing-librar
 import { userEvent } from "@testing-library/user-event";
 import { asTool, graph, ModelError, memoryStore, tool } from "haltwise";
 import { useAgentRun } from "haltwise/react";
-import { CallView, Chat } from "haltwise/react/ui";
+import { CallView, Chat, PromptCard } from "haltwise/react/ui";
 import { useState } from "react";
 import { describe, expect, it, vi } from "vitest";
 import { z } from "zod";
@@ -68,6 +68,29 @@ describe("a prompt", () => {
     await press("Edit");
     expect(box("Input as JSON").value).toMatch(/^[\n -~]+$/);
     expect(JSON.parse(box("Input as JSON").value)).toEqual(input);
+  });
+
+  it("quotes a key or a value that could pass for another", async () => {
+    const input = { city: "1e3", "seats ": 2, "": 1 };
+    const { card } = await ask([{ calls: [{ name: "book", input }] }]);
+    expect(card.querySelector("dl").textContent).toBe('city"1e3""seats "2""1');
+  });
+
+  it("closes up a gap in a value, and says how large it is", async () => {
+    const { card } = await ask([
+      { calls: [{ name: "book", input: { city: `a\n\nb${"\n ".repeat(51)}c` } }] },
+    ]);
+    expect(card.querySelector("dd").textContent).toBe("a\n\nb50 blank lines c");
+  });
+
+  it("carries no edit to another thread's call of the same id", async () => {
+    const card = (city) => (
+      <PromptCard prompt={{ kind: "permission", call: { id: "call_0", name: "book", input: { city } } }} />
+    );
+    const { rerender } = render(card("Oslo"));
+    await press("Edit");
+    rerender(card("Rome"));
+    screen.getByText("Rome");
   });
 
   it("is not answered by keys meant for the composer", async () => {
@@ -182,6 +205,19 @@ describe("the composer", () => {
     expect(model.requests[0].messages[0].parts).toEqual([
       { type: "file", name: "map.png", mediaType: "image/png", data: btoa("png") },
     ]);
+  });
+
+  it("sends no message without a file that is still being read", async () => {
+    const { agent, model } = travel(["Seen"]);
+    const { container } = render(<App agent={agent} />);
+    await userEvent.type(box(), "Look");
+    const files = [new File(["png"], "map.png", { type: "image/png" })];
+    fireEvent.change(container.querySelector("[type=file]"), { target: { files } });
+    fireEvent.keyDown(box(), { key: "Enter" });
+    await screen.findByRole("button", { name: "Remove map.png" });
+    await press("Send");
+    await screen.findByText("Seen");
+    expect(model.requests[0].messages[0].parts).toMatchObject([{ name: "map.png" }, { text: "Look" }]);
   });
 
   it("carries no text into another thread", async () => {

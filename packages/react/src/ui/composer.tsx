@@ -38,12 +38,13 @@ function Form({ run, placeholder = "Send a message", accept = ACCEPT }: Composer
   const { canStop, stop } = useStopGuard(run);
   const [text, setText] = useState("");
   const [files, setFiles] = useState<readonly FilePart[]>([]);
+  const [reading, setReading] = useState(0);
   const [problem, setProblem] = useState<string>();
   const unsent = useRef<{ id: string; text: string; files: readonly FilePart[] } | undefined>(undefined);
   const box = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
   const finished = status === "finished";
-  const ready = !finished && (/\S/.test(text) || files.length > 0);
+  const ready = !finished && !reading && (/\S/.test(text) || files.length > 0);
 
   async function submit(event: SyntheticEvent): Promise<void> {
     event.preventDefault();
@@ -66,12 +67,14 @@ function Form({ run, placeholder = "Send a message", accept = ACCEPT }: Composer
 
   async function attach(chosen: FileList | null): Promise<void> {
     setProblem(undefined);
+    setReading((count) => count + 1);
     for (const file of Array.from(chosen ?? [])) {
       await readFile(file, accept || "").then(
         (part) => setFiles((others) => [...others, part]),
         (error: Error) => setProblem(error.message),
       );
     }
+    setReading((count) => count - 1);
   }
 
   function onKeyDown(event: KeyboardEvent): void {

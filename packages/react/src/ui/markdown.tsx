@@ -4,7 +4,7 @@ import ReactMarkdown, { type Components } from "react-markdown";
 import remend, { type RemendOptions } from "remend";
 import { Fallback } from "./fallback.tsx";
 import { inGroups } from "./groups.tsx";
-import { Link } from "./link.tsx";
+import { FootnoteLink, Link } from "./link.tsx";
 import { finishedLength, isDegenerate, SYNTAX } from "./markdown-blocks.ts";
 
 /** What `Markdown` takes. */
@@ -15,7 +15,12 @@ export interface MarkdownProps {
 }
 
 const COMPONENTS: Components = {
-  a: ({ node, ...props }) => <Link {...props} />,
+  a: ({ node, ...props }) =>
+    "data-footnote-ref" in props || "data-footnote-backref" in props ? (
+      <FootnoteLink {...props} />
+    ) : (
+      <Link {...props} />
+    ),
   // Loading an image would send whatever the model put in its address.
   img: ({ src, alt }) => <Link href={String(src ?? "")}>{alt ? `Image: ${alt}` : "Image"}</Link>,
   input: ({ checked }) => <input type="checkbox" checked={checked} disabled aria-label="Done" />,

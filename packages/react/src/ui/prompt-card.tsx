@@ -1,6 +1,7 @@
 import type { ToolCall } from "haltwise";
-import { type FormEvent, type MouseEvent, type ReactNode, useId, useState } from "react";
+import { type FormEvent, type MouseEvent, type ReactNode, useId, useMemo, useState } from "react";
 import type { ActionResult, RunPrompt } from "../agent-run.ts";
+import { ApproveButton } from "./approve-button.tsx";
 import { Fold } from "./fold.tsx";
 import { Custom, type ToolView } from "./tool-views.tsx";
 import { Exact, toVisibleJson, Value } from "./value.tsx";
@@ -46,7 +47,9 @@ function Body({
   view,
   submit,
 }: Pick<PromptCardProps, "prompt" | "view"> & { submit: Submit }): ReactNode {
-  const input = <Value value={prompt.call.input} />;
+  const value = prompt.call.input;
+  // A long input is not drawn again for each letter of a reason.
+  const input = useMemo(() => <Value value={value} />, [value]);
   const form = prompt.kind === "result" && <ResultForm prompt={prompt} submit={submit} />;
   const standard = (
     <>
@@ -66,8 +69,10 @@ function Body({
 /** Asks a person about one call. It never takes the focus, so no key meant for the composer can answer it. */
 export function PromptCard<Call extends ToolCall>(props: PromptCardProps<Call>): ReactNode;
 export function PromptCard(props: PromptCardProps): ReactNode {
-  // An edit or a reason must not pass from one prompt to the next.
-  return <Card key={`${props.prompt.kind} ${props.prompt.call.id}`} {...props} />;
+  const { kind, call } = props.prompt;
+  // An edit, a reason or the focus must not pass to the next prompt. In another thread it may have the same id.
+  const key = useMemo(() => JSON.stringify([kind, call.id, call.name, call.input]), [kind, call]);
+  return <Card key={key} {...props} />;
 }
 
 function Card({ prompt, view, agent, onError }: PromptCardProps): ReactNode {
@@ -167,8 +172,12 @@ function Card({ prompt, view, agent, onError }: PromptCardProps): ReactNode {
       <div className="hw-answers">
         {kind === "permission" && (
           <div className="hw-row">
-            {button("Allow", "hw-primary", () => allow(false))}
-            {button("Always allow", "", () => allow(true))}
+            <ApproveButton className="hw-button hw-primary" onApprove={() => allow(false)}>
+              Allow
+            </ApproveButton>
+            <ApproveButton className="hw-button" onApprove={() => allow(true)}>
+              Always allow
+            </ApproveButton>
             {button(editing ? "Cancel edit" : "Edit", "", toggleEdit)}
           </div>
         )}

@@ -3,6 +3,10 @@ import { type RefCallback, useMemo, useState } from "react";
 /** A reader who scrolls down to within this many pixels of the end follows again. */
 const NEAR_END = 70;
 
+/** A scroll this soon after a wheel, finger, key or scrollbar was used is the reader's. */
+const GESTURE_MS = 500;
+const GESTURES = ["wheel", "touchmove", "keydown", "pointerdown"];
+
 interface Follow {
   /** For the element that scrolls. Its one child holds what grows. */
   viewport: RefCallback<HTMLElement>;
@@ -12,7 +16,8 @@ interface Follow {
 
 function createFollower(onChange: (following: boolean) => void): Omit<Follow, "following"> {
   let element: HTMLElement | null = null;
-  let observer: ResizeObserver | undefined;
+  let detach: (() => void) | undefined;
+  let gestureAt = Number.NEGATIVE_INFINITY;
   let following = true;
   let last = { top: 0, end: 0 };
 
@@ -31,25 +36,38 @@ function createFollower(onChange: (following: boolean) => void): Omit<Follow, "f
     last = measure();
   }
 
-  function onScroll(): void {
+  function onGesture({ type, target, timeStamp }: Event): void {
+    // A key or a press on something inside is meant for that thing.
+    if (type === "wheel" || type === "touchmove" || target === element) gestureAt = timeStamp;
+  }
+
+  function onScroll({ timeStamp }: Event): void {
     const now = measure();
     // The browser also scrolls up when something shrinks. With every size unchanged, it was the reader.
-    if (now.top < Math.min(last.top, now.end) && now.end === last.end) follow(false);
+    const byReader = now.end === last.end || timeStamp - gestureAt < GESTURE_MS;
+    if (byReader && now.top < Math.min(last.top, now.end - 1)) follow(false);
     if (now.top > last.top && now.end - now.top < NEAR_END) follow(true);
     last = now;
   }
 
   return {
     viewport(next) {
-      observer?.disconnect();
-      element?.removeEventListener("scroll", onScroll);
+      detach?.();
       element = next;
       if (!next) return;
-      next.addEventListener("scroll", onScroll);
-      observer = new ResizeObserver(onResize);
+      const listening = new AbortController();
+      const options = { signal: listening.signal, passive: true };
+      next.addEventListener("scroll", onScroll, options);
+      for (const type of GESTURES) next.addEventListener(type, onGesture, options);
+      const observer = new ResizeObserver(onResize);
       for (const each of [next, ...next.children]) observer.observe(each);
+      detach = () => {
+        listening.abort();
+        observer.disconnect();
+      };
     },
     jump() {
+      gestureAt = Number.NEGATIVE_INFINITY;
       follow(true);
       onResize();
     },

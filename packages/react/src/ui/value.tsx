@@ -3,8 +3,14 @@ import type { ReactNode } from "react";
 /** Characters that take no room, pass for a space, or reorder their neighbours. */
 const UNSEEN = /((?:(?![ \n\t])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])+)/gu;
 
-/** Text that could be taken for another value, or whose ends cannot be seen. */
-const AMBIGUOUS = /^$|^[\s"]|\s$|^(?:-?\d+(?:\.\d+)?|true|false|null|\[\]|\{\})$/;
+/** Three blank lines or more, which could push the rest of a value out of sight. */
+const GAP = /(\n(?:[ \t]*\n){3,})/;
+
+/** Text whose ends cannot be seen, or that looks as if it had been quoted for that. */
+const UNCLEAR_ENDS = /^$|^[\s"]|\s$/;
+
+/** Text that could be taken for another kind of value. */
+const LITERAL = /^(?:-?\d+(?:\.\d+)?(?:e[+-]?\d+)?|true|false|null|\[\]|\{\})$/;
 
 /** Deeper tables would leave no room for their values. */
 const MAX_DEPTH = 4;
@@ -30,12 +36,25 @@ export function Exact({ text }: { text: string }): ReactNode {
   );
 }
 
+/** Text with each gap closed up, and its size given. */
+function Lines({ text }: { text: string }): ReactNode {
+  return text.split(GAP).map((piece, at) =>
+    at % 2 ? (
+      <mark key={at} className="hw-unseen hw-gap">
+        {piece.split("\n").length - 2} blank lines
+      </mark>
+    ) : (
+      <Exact key={at} text={piece} />
+    ),
+  );
+}
+
 /** A JSON value, whole: nothing is cut, folded or read as markup. */
 export function Value({ value, depth = 0 }: { value: unknown; depth?: number }): ReactNode {
   if (typeof value === "string") {
     return (
       <bdi className="hw-text">
-        <Exact text={AMBIGUOUS.test(value) ? `"${value}"` : value} />
+        <Lines text={UNCLEAR_ENDS.test(value) || LITERAL.test(value) ? `"${value}"` : value} />
       </bdi>
     );
   }
@@ -57,7 +76,7 @@ export function Value({ value, depth = 0 }: { value: unknown; depth?: number }):
       {entries.map(([name, field]) => (
         <div key={name}>
           <dt>
-            <Exact text={name} />
+            <Lines text={UNCLEAR_ENDS.test(name) ? `"${name}"` : name} />
           </dt>
           <dd>
             <Value value={field} depth={depth + 1} />

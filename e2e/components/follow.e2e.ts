@@ -1,0 +1,60 @@
+import { expect, test } from "vitest";
+import { type OpenChat, openChat } from "./chat.ts";
+
+const PARAGRAPH = "One more paragraph.\n\n";
+const SOON = { timeout: 10_000 };
+
+const measure = ({ page }: OpenChat): Promise<{ top: number; below: number }> =>
+  page
+    .getByRole("log")
+    .evaluate((log) => ({ top: log.scrollTop, below: log.scrollHeight - log.clientHeight - log.scrollTop }));
+
+const reachesEnd = (chat: OpenChat): Promise<void> =>
+  expect.poll(async () => (await measure(chat)).below, SOON).toBeLessThan(1);
+
+const followsPast = (chat: OpenChat, top: number): Promise<void> =>
+  expect.poll(async () => (await measure(chat)).top, SOON).toBeGreaterThan(top);
+
+async function scrollAway(chat: OpenChat): Promise<void> {
+  await chat.page.mouse.move(640, 200);
+  await chat.page.mouse.wheel(0, -300);
+  await chat.button("Jump to latest").waitFor();
+}
+
+test("the transcript follows a stream, stays where the reader scrolls to, and follows again on request", async () => {
+  const chat = await openChat();
+  await chat.call("pour", PARAGRAPH);
+  await followsPast(chat, 2000);
+  expect(await chat.button("Jump to latest").count()).toBe(0);
+
+  await scrollAway(chat);
+  await expect.poll(async () => (await measure(chat)).below, SOON).toBeGreaterThan(3000);
+  await chat.button("Jump to latest").click();
+  await followsPast(chat, (await measure(chat)).top + 1000);
+  await chat.call("end", "ls");
+  await chat.button("Allow").waitFor();
+  await reachesEnd(chat);
+});
+
+test("the reader can scroll away from something that grows between frames", async () => {
+  const chat = await openChat();
+  await chat.call("growBetweenFrames");
+  await followsPast(chat, 1000);
+  await scrollAway(chat);
+  await expect.poll(async () => (await measure(chat)).below, SOON).toBeGreaterThan(1000);
+});
+
+test("the transcript follows again when the reader scrolls to the end, or sends a message", async () => {
+  const chat = await openChat();
+  await chat.call("write", PARAGRAPH.repeat(60));
+  await followsPast(chat, 500);
+  await scrollAway(chat);
+  await chat.page.mouse.wheel(0, 5000);
+  await chat.button("Jump to latest").waitFor({ state: "hidden" });
+
+  await chat.call("end");
+  await chat.page.getByRole("log").press("PageUp");
+  await chat.button("Jump to latest").waitFor();
+  await chat.say("More");
+  await reachesEnd(chat);
+});

@@ -1,0 +1,77 @@
+// A chat whose model says what the test dictates.
+import { createAgent, type Model, type Reply, tool } from "haltwise";
+import { useAgentRun } from "haltwise/react";
+import { Chat } from "haltwise/react/ui";
+import { type ReactNode, StrictMode } from "react";
+import { createRoot } from "react-dom/client";
+import * as z from "zod";
+
+// The page forbids eval, which zod would otherwise try.
+z.config({ jitless: true });
+
+const ran: string[] = [];
+const shell = tool({
+  name: "shell",
+  description: "Note a command",
+  input: z.object({ command: z.string() }),
+  run: ({ command }) => void ran.push(command),
+});
+
+let reply: { write(delta: string): void; end(commands: string[]): void } | undefined;
+const model: Model = {
+  provider: "dictated",
+  id: "dictated",
+  respond: (_, stream) =>
+    new Promise<Reply>((resolve) => {
+      let text = "";
+      reply = {
+        write(delta) {
+          text += delta;
+          stream.text(delta);
+        },
+        end(commands) {
+          reply = undefined;
+          const calls = commands.map(
+            (command) => ({ type: "call", name: "shell", json: JSON.stringify({ command }) }) as const,
+          );
+          resolve({ parts: [{ type: "text", text }, ...calls], end: "done" });
+        },
+      };
+    }),
+};
+const agent = createAgent({ model, tools: [shell], permissions: [] });
+
+const App = (): ReactNode => <Chat run={useAgentRun(agent)} />;
+
+export function mount(): void {
+  const root = document.body.appendChild(document.createElement("main"));
+  root.style.height = "95dvh";
+  createRoot(root).render(
+    <StrictMode>
+      <App />
+    </StrictMode>,
+  );
+}
+
+let pouring: ReturnType<typeof setInterval> | undefined;
+
+export const isAsked = (): boolean => reply !== undefined;
+export const write = (delta: string): void => reply?.write(delta);
+export const commandsRun = (): string[] => ran;
+
+/** Writes `delta` again and again, faster than the page draws, until the reply ends. */
+export function pour(delta: string): void {
+  pouring = setInterval(write, 4, delta);
+}
+
+/** Ends the reply, with a call for each command. */
+export function end(...commands: string[]): void {
+  clearInterval(pouring);
+  reply?.end(commands);
+}
+
+/** Makes something that is no part of the reply grow between frames, as a tool's own view may. */
+export function growBetweenFrames(): void {
+  const filler = document.querySelector(".hw-column")?.appendChild(document.createElement("div"));
+  setInterval(() => filler?.append(document.createElement("br")), 4);
+}

@@ -1,0 +1,81 @@
+import type { Locator } from "playwright-core";
+import { expect, test } from "vitest";
+import { openChat } from "./chat.ts";
+
+async function centre(target: Locator): Promise<[x: number, y: number]> {
+  const { x, y, width, height } = (await target.boundingBox()) ?? expect.unreachable();
+  return [x + width / 2, y + height / 2];
+}
+
+test.each(["Allow", "Always allow"])(
+  "a click on an %j that has only just appeared approves nothing",
+  async (name) => {
+    const { page, call, button } = await openChat();
+    await page.clock.install();
+    await page.clock.pauseAt(Date.now() + 60_000);
+    await page.evaluate("script.end('ls')");
+    await page.mouse.click(...(await centre(button(name))));
+    expect(await button(name).count()).toBe(1);
+
+    await page.clock.resume();
+    await button(name).click();
+    await expect.poll(() => call("commandsRun")).toEqual(["ls"]);
+  },
+);
+
+test("a second click does not approve the prompt that has moved under the pointer", async () => {
+  const { page, call, button } = await openChat();
+  await call("write", "Text.\n\n".repeat(40));
+  await call("end", "first", "second");
+  await expect.poll(() => button("Allow").last().isEnabled(), { timeout: 10_000 }).toBe(true);
+  const spot = await centre(button("Allow").last());
+  await page.clock.install();
+  await page.clock.pauseAt(Date.now() + 60_000);
+  await page.mouse.click(...spot);
+  await expect.poll(() => button("Allow").count()).toBe(1);
+  await expect.poll(async () => Math.abs((await centre(button("Allow")))[1] - spot[1])).toBeLessThan(5);
+  await page.mouse.click(...spot);
+  await page.clock.resume();
+
+  await button("Deny").click();
+  await expect.poll(() => call("commandsRun")).toEqual(["second"]);
+});
+
+test("a held Enter answers one prompt", async () => {
+  const { page, call, button } = await openChat();
+  await call("end", "first", "second");
+  await button("Allow").first().focus();
+  for (let repeat = 0; repeat < 10; repeat++) await page.keyboard.down("Enter");
+  await page.keyboard.up("Enter");
+  await button("Deny").click();
+  await expect.poll(() => call("commandsRun")).toEqual(["first"]);
+});
+
+test.each([
+  ["blank lines", `drop everything${"\n".repeat(200)}ls`, "drop everything"],
+  ["a long input", "ls\n".repeat(200), "Allow shell?"],
+])("%s cannot push what is being approved out of sight", async (_, command, text) => {
+  const { page, call, button } = await openChat();
+  await call("end", command);
+  await expect.poll(() => button("Allow").isEnabled(), { timeout: 10_000 }).toBe(true);
+  const box = await page.getByRole("group", { name: "Allow shell?" }).getByText(text).boundingBox();
+  expect(box?.y).toBeGreaterThanOrEqual(0);
+});
+
+test("a reply fetches nothing, runs nothing, and cannot change the page's address", async () => {
+  const { page, call, fetched } = await openChat();
+  const address = page.url();
+  const reply = [
+    "![](/pixel?q=secret) ![picture][ref]",
+    '<img src="/html"> <script src="/script"></script> <link rel="stylesheet" href="/sheet">',
+    "[run](javascript:fetch('/ran')) [route](#/settings/delete) A claim[^1]",
+    "[ref]: /reference",
+    "[^1]: The source.",
+  ];
+  for (const delta of reply.join("\n\n").match(/.{1,12}/gs) ?? []) await call("write", delta);
+  await call("end");
+  await page.getByRole("link", { name: "1", exact: true }).click();
+  expect(await page.locator("a:focus").textContent()).toBe("↩");
+  expect(await page.getByRole("link").allTextContents()).toEqual(["1", "↩"]);
+  expect([page.url(), fetched]).toEqual([address, []]);
+});
