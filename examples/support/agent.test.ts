@@ -23,6 +23,12 @@ test("an approved refund is paid, and only once", async () => {
   expect((await refund({ type: "allow" })).answer).toContain("already refunded");
 });
 
+test("no answer approves later refunds in advance", async () => {
+  const { refund } = shop();
+  await refund({ type: "allow", always: true });
+  expect((await refund({ type: "deny", stop: true })).stopped.by).toBe("permission");
+});
+
 test("a denied refund is not paid", async () => {
   const { kettle, refund } = shop();
   expect((await refund({ type: "deny", stop: true })).stopped.by).toBe("permission");

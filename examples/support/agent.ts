@@ -1,4 +1,12 @@
-import { allowReadOnly, ask, createAgent, type Model, type ToolContext, ToolError, tool } from "haltwise";
+import {
+  allowReadOnly,
+  askEveryTime,
+  createAgent,
+  type Model,
+  type ToolContext,
+  ToolError,
+  tool,
+} from "haltwise";
 import * as z from "zod";
 
 export interface Order {
@@ -42,7 +50,7 @@ export function supportAgent(model: Model) {
     model,
     system: "You help a shop's customers with their orders. Look an order up before you refund it.",
     tools: [listOrders, refund],
-    permissions: [allowReadOnly(), ask("refund")],
+    permissions: [allowReadOnly(), askEveryTime("refund")],
   });
 }
 
