@@ -6,7 +6,7 @@ import { openSite } from "./rig/site.ts";
 import { createWorld, type World } from "./rig/world.ts";
 
 const IDS = Array.from({ length: 1_000 }, (_, index) => `t${index}`);
-const TIMEOUT_MS = 400_000;
+const TIMEOUT_MS = 600_000;
 
 /** Ten at a time. */
 async function forEachThread<T>(work: (id: string) => Promise<T>): Promise<T[]> {

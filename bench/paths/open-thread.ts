@@ -4,7 +4,7 @@ import { scriptedModel } from "haltwise/testing";
 import { z } from "zod";
 
 export const SIZES = [2_500, 5_000, 10_000, 20_000, 40_000];
-const ROUNDS = 9;
+const ROUNDS = 15;
 
 const book = tool({
   name: "book",
@@ -34,10 +34,10 @@ async function recordExchange(): Promise<string[]> {
   return saves;
 }
 
-/** Grows one thread by whole exchanges, and gives the median milliseconds to open it at each of `SIZES`. */
+/** Grows one thread by whole exchanges, and gives the least milliseconds to open it at each of `SIZES`. */
 export async function timeOpening(store: Store): Promise<number[]> {
   const exchange = await recordExchange();
-  const medians: number[] = [];
+  const best: number[] = [];
   let length = 0;
   let exchanges = 0;
   for (const size of SIZES) {
@@ -57,9 +57,10 @@ export async function timeOpening(store: Store): Promise<number[]> {
       times.push(performance.now() - start);
       if (messages.length !== exchanges * 3) throw new Error("The thread did not open whole.");
     }
-    medians.push(times.sort((a, b) => a - b)[ROUNDS >> 1] as number);
+    // On a shared machine, other work only ever adds time.
+    best.push(Math.min(...times));
   }
-  return medians;
+  return best;
 }
 
 export const timeIndexedDb = (): Promise<number[]> => timeOpening(indexedDbStore());

@@ -26,6 +26,6 @@ const printRow = (...cells: string[]): void => console.log(`| ${cells.join(" | "
 printRow("Events", ...SIZES.map((size) => size.toLocaleString("en")));
 printRow("---", ...SIZES.map(() => "---:"));
 for (const [name, measure] of Object.entries(STORES)) {
-  const medians = await measure().finally(cleanUp);
-  printRow(name, ...medians.map((ms) => `${ms.toFixed(0)} ms`));
+  const times = await measure().finally(cleanUp);
+  printRow(name, ...times.map((ms) => `${ms.toFixed(0)} ms`));
 }
