@@ -28,7 +28,8 @@ export function toMessage(level: Level, reply: Reply, { id, turn }: { id: string
     ...draft,
     id,
     role: "assistant",
-    parts: reply.parts.map((part): Part => (part.type === "call" ? toCall(part) : part)),
+    // V8's optimised `map` makes another kind of array, and all code that reads messages is then compiled again.
+    parts: Array.from(reply.parts, (part): Part => (part.type === "call" ? toCall(part) : part)),
     ...(cut && { partial: true }),
     ...(reply.end === "pause" && { paused: true }),
     ...(reply.replay && { replay: reply.replay }),

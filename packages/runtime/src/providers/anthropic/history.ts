@@ -83,22 +83,29 @@ const write = once((message: Message, provider: string) => {
 });
 
 /**
- * Each message as JSON. A turn that paused in a call of the provider's own tool goes on only if the user
- * says nothing first, so a call that can no longer get its result is left out.
+ * A message that paused in a call of the provider's own tool, with the `rest` of the history from it on.
+ * It goes on only if the user says nothing first, so a call that can no longer get its result is left out.
  */
+function pausedJson(message: Message, rest: readonly Message[], provider: string): string {
+  const { json, open } = write(message, provider);
+  const written = rest.map((each) => write(each, provider));
+  const goesOn = rest.at(-1)?.paused || rest.at(-1)?.parts.some(({ type }) => type === "call");
+  if (goesOn && !written.some(({ interrupts }) => interrupts)) return json;
+  const lost = open.filter((id) => !written.some(({ answers }) => answers.includes(id)));
+  if (!lost.length) return json;
+  const { said, heard } = split(message, provider);
+  return toJson(
+    said.filter((block) => !(isServerCall(block) && lost.includes(block.id))),
+    heard,
+  );
+}
+
+/** Each message as JSON. */
 export function historyJson(messages: readonly Message[], provider: string): string[] {
-  const written = messages.map((message) => write(message, provider));
-  return written.map(({ json, open }, at) => {
-    if (!open.length) return json;
-    const rest = written.slice(at);
-    const goesOn = messages.at(-1)?.paused || messages.at(-1)?.parts.some(({ type }) => type === "call");
-    if (goesOn && !rest.some(({ interrupts }) => interrupts)) return json;
-    const lost = open.filter((id) => !rest.some(({ answers }) => answers.includes(id)));
-    if (!lost.length) return json;
-    const { said, heard } = split(messages[at] as Message, provider);
-    return toJson(
-      said.filter((block) => !(isServerCall(block) && lost.includes(block.id))),
-      heard,
-    );
-  });
+  const items: string[] = [];
+  for (const message of messages) {
+    const { json, open } = write(message, provider);
+    items.push(open.length ? pausedJson(message, messages.slice(items.length), provider) : json);
+  }
+  return items;
 }
