@@ -99,10 +99,10 @@ describe("a prompt", () => {
     expect([document.activeElement, box().value, booked]).toEqual([box(), " y", []]);
   });
 
-  it("is not answered by the second click of a double click on the prompt before", async () => {
+  it.each(["Allow", "Deny"])("ignores the second click of a double click on the %j before", async (name) => {
     await ask([{ calls: [...bookOslo.calls, { name: "book", input: { city: "Rome" } }] }]);
     for (const detail of [1, 2]) {
-      await act(async () => fireEvent.click(screen.getAllByRole("button", { name: "Allow" })[0], { detail }));
+      await act(async () => fireEvent.click(screen.getAllByRole("button", { name })[0], { detail }));
     }
     within(screen.getByRole("group", { name: /^Allow/ })).getByText("Rome");
   });
@@ -186,6 +186,17 @@ describe("the composer", () => {
     expect([screen.getAllByText("Hi").length, screen.queryByRole("alert")]).toEqual([1, null]);
   });
 
+  it("keeps what was typed since, below the text that it gives back", async () => {
+    const store = memoryStore();
+    const saves = [];
+    vi.spyOn(store, "append").mockImplementationOnce(() => new Promise((_, reject) => saves.push(reject)));
+    render(<App agent={travel([]).agent} options={{ store }} />);
+    await say("One");
+    await userEvent.type(box(), "Two");
+    await waitFor(() => saves[0](new Error("Disk full")));
+    await waitFor(() => expect(box().value).toBe("One\nTwo"));
+  });
+
   it("sends attachments, and refuses those of another type or too large", async () => {
     const { agent, model } = travel(["Seen"]);
     const { container } = render(<App agent={agent} />);
@@ -249,6 +260,12 @@ describe("the transcript", () => {
     render(<App agent={graph({ nodes: { planner }, entry: "planner", edges: [] })} />);
     await say("Hi");
     for (const text of ["Asked by helper", "planner", "Looking"]) await screen.findByText(text);
+  });
+
+  it("shows nothing of the old thread when the id changes", async () => {
+    const { agent, rerender } = await ask([bookOslo], { options: { id: "one" } });
+    rerender(<App agent={agent} options={{ id: "two" }} />);
+    expect(screen.getByRole("log").textContent).toBe("");
   });
 
   it("tells of a retry", async () => {

@@ -92,3 +92,23 @@ it("lets a person go on without a page tool that a closed page had begun", async
   screen.getByText("Interrupted");
   expect(locate).toHaveBeenCalledTimes(1);
 });
+
+it("sends a message again under its first id, in case only the receipt was lost", async () => {
+  const server = serve(travel(["Hello"]).agent);
+  const tries = [];
+  function fetch(url, init) {
+    if (!init?.body?.includes("Hi there")) return server.fetch(url, init);
+    return tries.push(init.body) === 1
+      ? Promise.resolve(new Response(null, { status: 403 }))
+      : server.fetch(url, init);
+  }
+  const remote = remoteAgent({ ...server, fetch });
+  const App = () => <Chat run={useAgentRun(remote, { id: "trip" })} />;
+  render(<App />);
+  const box = screen.getByRole("textbox", { name: "Message" });
+  await userEvent.type(box, "Hi there{Enter}");
+  await waitFor(() => expect([tries.length, box.value]).toEqual([1, "Hi there"]));
+  await userEvent.keyboard("{Enter}");
+  await screen.findByText("Hello");
+  expect(tries[1]).toBe(tries[0]);
+});

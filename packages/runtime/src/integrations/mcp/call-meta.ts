@@ -5,7 +5,7 @@ import type { Tool } from "../../loop/tool.ts";
 import type { ToolCall } from "../../thread/message.ts";
 
 /** Where a tool made by `mcpTools` sends its calls. */
-export interface Destination {
+interface Destination {
   /** The `server` or `prefix` that `mcpTools` was given. It is never the name that a server claims. */
   server: string | undefined;
   /** The client that `mcpTools` was given, to compare with your own. */

@@ -4,7 +4,7 @@ import { asText } from "../../thread/result-text.ts";
 import { markError, type Recorder, startSpan } from "./spans.ts";
 
 /** The tool calls of one agent's run. A call's span lasts while it runs, and is an instant if it never does. */
-export interface CallSpans {
+interface CallSpans {
   /** The calls that have yet to be reported as settled. */
   ids(): Iterable<string>;
   expect(id: string): void;

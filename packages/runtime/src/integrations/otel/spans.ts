@@ -19,7 +19,7 @@ export interface Recorder {
 }
 
 /** What a span is about. The conventions name it by its operation and that operation's target. */
-export interface Subject {
+interface Subject {
   operation: "invoke_agent" | "invoke_workflow" | "chat" | "execute_tool";
   target: string | undefined;
 }
