@@ -91,7 +91,7 @@ async function passRules(level: Level, call: ToolCall, conclude: Conclude, mayEd
     // Every rule looks at the new input.
     await passRules(level, withInput(call, judged.edit.input, judged.edit.by), conclude, false);
   } else if (judged.type === "ask") {
-    conclude(call, { status: "waiting" });
+    conclude(call, { status: "waiting", ...(judged.everyTime && { everyTime: true }) });
   } else {
     level.cleared.set(call.id, { tool: parsed.tool, input: parsed.input, result: judged.result });
     conclude(call, {});
