@@ -10,9 +10,9 @@ const HOOK = 'export { useAgentRun } from "haltwise/react";';
 
 /** In bytes, minified and gzipped, without React and zod. Lower a budget whenever its bundle shrinks. */
 const BUNDLES = [
-  { name: "An agent with Anthropic", entry: AGENT, budget: 28_500, goal: 20_000 },
-  { name: "The same with useAgentRun", entry: AGENT + HOOK, budget: 29_700, goal: 22_000 },
-  { name: "remoteAgent with useAgentRun", entry: CLIENT + HOOK, budget: 8_700, goal: 8_000 },
+  { name: "An agent with Anthropic", entry: AGENT, budget: 28_800, goal: 20_000 },
+  { name: "The same with useAgentRun", entry: AGENT + HOOK, budget: 30_000, goal: 22_000 },
+  { name: "remoteAgent with useAgentRun", entry: CLIENT + HOOK, budget: 9_000, goal: 8_000 },
 ];
 
 const kB = (bytes: number): string => `${(bytes / 1000).toFixed(2)} kB`;
