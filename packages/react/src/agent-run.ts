@@ -10,7 +10,7 @@ export interface ActionResult<Answer = unknown, Call extends ToolCall = ToolCall
 /** An open prompt, with the ways to answer it. */
 export interface RunPrompt<Call extends ToolCall = ToolCall> extends Prompt<Call> {
   /** `input` replaces the model's, and is validated. `always` covers this tool in this thread. */
-  allow(options?: { input?: unknown; always?: boolean }): Promise<ActionResult>;
+  allow(options?: { input?: Call["input"]; always?: boolean }): Promise<ActionResult>;
   /** With `stop`, the run ends too. */
   deny(options?: { reason?: string; stop?: boolean }): Promise<ActionResult>;
   /** Supplies the result of a tool with no `run`. */

@@ -1,7 +1,7 @@
 // @vitest-environment happy-dom
 import { act, fireEvent, render, screen, waitFor, within } from "@testing-library/react";
 import { userEvent } from "@testing-library/user-event";
-import { asTool, graph, ModelError, memoryStore, tool } from "haltwise";
+import { askEveryTime, asTool, graph, ModelError, memoryStore, tool } from "haltwise";
 import { useAgentRun } from "haltwise/react";
 import { CallView, Chat, PromptCard } from "haltwise/react/ui";
 import { useState } from "react";
@@ -33,6 +33,16 @@ describe("a prompt", () => {
     await press("Continue");
     await screen.findByText("As you wish");
     expect([screen.getByRole("status").textContent, booked]).toEqual(["", []]);
+  });
+
+  it("offers no Always allow for a call that is asked about every time", async () => {
+    await ask([bookOslo], {}, { permissions: [askEveryTime("book")] });
+    expect(screen.queryByRole("button", { name: "Always allow" })).toBeNull();
+  });
+
+  it("names a field that the tool will not get", async () => {
+    const { card } = await ask([{ calls: [{ name: "book", input: { city: "Oslo", dry_run: true } }] }]);
+    expect(card.textContent).toContain('The tool will not get "dry_run"');
   });
 
   it("asks no more after Always allow", async () => {

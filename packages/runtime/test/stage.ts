@@ -59,3 +59,10 @@ export function useFakeTimers() {
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers());
 }
+
+/** The thread "t", read afresh from a store. */
+export async function reloaded(agent, store) {
+  const thread = agent.thread({ id: "t", store });
+  await thread.ready;
+  return thread;
+}

@@ -168,6 +168,12 @@ function Card({ prompt, view, agent, onError }: PromptCardProps): ReactNode {
       ) : (
         <Body prompt={prompt} view={view} submit={submit} />
       )}
+      {call.ignored && !editing && (
+        <p className="hw-error hw-text">
+          The tool will not get <Exact text={call.ignored.map((key) => JSON.stringify(key)).join(", ")} />,
+          which it does not know.
+        </p>
+      )}
       {problem}
       <div className="hw-answers">
         {kind === "permission" && (
@@ -175,9 +181,11 @@ function Card({ prompt, view, agent, onError }: PromptCardProps): ReactNode {
             <ApproveButton className="hw-button hw-primary" onApprove={() => allow(false)}>
               Allow
             </ApproveButton>
-            <ApproveButton className="hw-button" onApprove={() => allow(true)}>
-              Always allow
-            </ApproveButton>
+            {!call.everyTime && (
+              <ApproveButton className="hw-button" onApprove={() => allow(true)}>
+                Always allow
+              </ApproveButton>
+            )}
             {button(editing ? "Cancel edit" : "Edit", "", toggleEdit)}
           </div>
         )}

@@ -30,14 +30,14 @@ const drawMessage = (row: Message | { draft: Message }): ReactNode =>
   );
 
 function Messages({ run, empty, onSent }: TranscriptProps & { onSent(): void }): ReactNode {
-  const { messages, draft, queued, loading } = useRunView(run);
+  const { messages, draft, queued, loading, error } = useRunView(run);
   const sent = (queued.at(-1) ?? messages.findLast(({ role }) => role === "user"))?.id;
   useEffect(() => {
     if (sent) onSent();
   }, [sent, onSent]);
 
   if (!messages.length)
-    return loading ? <span className="hw-working" /> : <div className="hw-empty">{empty}</div>;
+    return loading ? <span className="hw-working" /> : <div className="hw-empty">{!error && empty}</div>;
   const rows = draft ? [...messages.slice(0, -1), { draft }] : messages;
   return (
     <>

@@ -5,7 +5,7 @@ import { deniedStop } from "../thread/stop.ts";
 import { toJson } from "./json.ts";
 import { judge } from "./judge.ts";
 import { emit, fail, isLive, type Level, rootOf, stop } from "./level.ts";
-import { parseCall } from "./parse-call.ts";
+import { droppedFields, parseCall } from "./parse-call.ts";
 import { allHooks, callHook, obeyStop } from "./run-hooks.ts";
 
 /** Logs what was decided about a call, with the changes that were made to it on the way. */
@@ -91,7 +91,12 @@ async function passRules(level: Level, call: ToolCall, conclude: Conclude, mayEd
     // Every rule looks at the new input.
     await passRules(level, withInput(call, judged.edit.input, judged.edit.by), conclude, false);
   } else if (judged.type === "ask") {
-    conclude(call, { status: "waiting", ...(judged.everyTime && { everyTime: true }) });
+    const ignored = droppedFields(call, parsed);
+    conclude(call, {
+      status: "waiting",
+      ...(judged.everyTime && { everyTime: true }),
+      ...(ignored.length > 0 && { ignored }),
+    });
   } else {
     level.cleared.set(call.id, { tool: parsed.tool, input: parsed.input, result: judged.result });
     conclude(call, {});

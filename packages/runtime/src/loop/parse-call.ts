@@ -31,3 +31,9 @@ export async function parseCall(
     ? { tool, input: result.value }
     : { error: `The input does not fit "${name}". ${result.issues}` };
 }
+
+/** The top-level fields of a call's input that the tool's schema neither names nor keeps. */
+export function droppedFields(call: ToolCall, { tool, input }: { tool: Tool; input: unknown }): string[] {
+  const known = { ...Object(tool.jsonSchema.properties), ...Object(input) };
+  return Object.keys(Object(call.input)).filter((key) => !Object.hasOwn(known, key));
+}

@@ -34,7 +34,8 @@ function cureFor(status: number | undefined, text: string): string {
   if (OUT_OF_CREDIT.test(text) || status === 402) return "Add credit to the account, or raise its limit.";
   if (status === 401 || status === 403)
     return "Check the API key or the proxy's sign-in, and that it may use this model.";
-  if (status === 404 || status === 405) return "Check baseURL and the name of the model.";
+  if (status === 404 || status === 405)
+    return "Check baseURL and the name of the model. If it is a proxy, check that it is mounted.";
   if (status === 413 || TOO_LONG.test(text)) return "Add the trimHistory() hook, or start a new thread.";
   return "";
 }

@@ -15,6 +15,7 @@ export type CallChange = Partial<
     | "checked"
     | "edit"
     | "everyTime"
+    | "ignored"
     | "claimed"
     | "resumable"
   >

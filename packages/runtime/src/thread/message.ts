@@ -86,6 +86,8 @@ export interface ToolCall<Name extends string = string, Input = unknown, Output 
   edit?: { by: string; original: unknown };
   /** A rule asks about it every time, so "always" would not cover the next one. */
   everyTime?: true;
+  /** Fields of the input that its schema drops. A person who is asked must not count on them. */
+  ignored?: readonly string[];
   /** A page has begun to run it. */
   claimed?: true;
   /** Its result came after the model was told that it was interrupted, so a note carries the result. */

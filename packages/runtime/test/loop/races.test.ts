@@ -1,7 +1,18 @@
-import { allow, asTool, deny, graph, ModelError, memoryStore, textOf, tool } from "haltwise";
+import { allow, asTool, deny, graph, limitToolCalls, ModelError, memoryStore, textOf, tool } from "haltwise";
 import { describe, expect, test, vi } from "vitest";
 import * as z from "zod";
-import { calling, decide, gate, never, spyTool, stage, statuses, useFakeTimers, when } from "../stage.ts";
+import {
+  calling,
+  decide,
+  gate,
+  never,
+  reloaded,
+  spyTool,
+  stage,
+  statuses,
+  useFakeTimers,
+  when,
+} from "../stage.ts";
 
 const pick = tool({ name: "pick", description: "Ask for a seat", input: z.object({}) });
 
@@ -10,10 +21,11 @@ function flakyStore() {
   return { ...memory, memory, append: vi.fn(memory.append) };
 }
 
-async function reloaded(agent, store) {
-  const thread = agent.thread({ id: "t", store });
-  await thread.ready;
-  return thread;
+/** A graph whose entry hands over to all of these at once. */
+function fanOut(staged, controls) {
+  const nodes = Object.fromEntries(Object.entries(staged).map(([name, { agent }]) => [name, agent]));
+  const edges = Object.keys(staged).map((to) => ({ from: "start", to }));
+  return graph({ nodes: { start: stage(["Go on"]).agent, ...nodes }, entry: "start", edges, ...controls });
 }
 
 describe("a save that fails once", () => {
@@ -144,7 +156,133 @@ describe("commands around an ending", () => {
   });
 });
 
+describe("two holders", () => {
+  test("one that loses the start of a call writes nothing more", async () => {
+    const store = memoryStore();
+    const checked = gate();
+    const callMeta = vi.fn().mockReturnValueOnce(checked.promise);
+    const pay = spyTool("pay");
+    const { agent } = stage([calling("pay"), "Paid"], {
+      tools: [pay],
+      permissions: [],
+      hooks: [{ name: "slow", callMeta }],
+    });
+    const loser = agent.thread({ id: "t", store });
+    await loser.send("Go");
+    const lost = decide(loser, { type: "allow" });
+    await vi.waitFor(() => expect(callMeta).toHaveBeenCalled());
+    await (await reloaded(agent, store)).stop();
+    const log = await store.load("t");
+    checked.open();
+    await lost;
+    await new Promise(setImmediate);
+    expect(await store.load("t")).toEqual(log);
+    expect(pay.run).not.toHaveBeenCalled();
+  });
+
+  test("that send at once both have their message kept", async () => {
+    const store = memoryStore();
+    const { agent } = stage(() => "OK");
+    const holders = [await reloaded(agent, store), await reloaded(agent, store)];
+    await Promise.all(holders.map((thread, at) => thread.send(`Message ${at}`)));
+    const texts = (await reloaded(agent, store)).state.messages.map(textOf);
+    expect(texts.filter((text) => text !== "OK").sort()).toEqual(["Message 0", "Message 1"]);
+  });
+
+  test("fire afterRun once between them when one stops the other's run", async () => {
+    const store = memoryStore();
+    const [hold, afterRun] = [gate(), vi.fn()];
+    const { agent } = stage([{ text: "Hm", hold: hold.promise }], { hooks: [{ name: "log", afterRun }] });
+    const runner = agent.thread({ id: "t", store });
+    const sent = runner.send("Go");
+    await when(runner, ({ draft }) => draft?.parts.length);
+    await (await reloaded(agent, store)).stop();
+    hold.open();
+    await sent;
+    await new Promise(setImmediate);
+    expect(afterRun).toHaveBeenCalledOnce();
+  });
+
+  test("keep the first cause when one died while its run was stopping", async () => {
+    const store = memoryStore();
+    const tools = [
+      spyTool("slow", () => never, { parallel: true }),
+      spyTool("submit", (_, { finish }) => finish(42), { parallel: true }),
+    ];
+    const { agent } = stage([calling("slow", "submit")], { tools });
+    agent.thread({ id: "t", store }).send("Go");
+    await vi.waitFor(async () => expect((await store.load("t")).map(({ type }) => type)).toContain("stop"));
+    expect((await reloaded(agent, store)).state).toMatchObject({ status: "finished", answer: 42 });
+  });
+
+  test("keep a prompt open when one died while another node was at work", async () => {
+    const store = memoryStore();
+    const slow = spyTool("slow", () => never);
+    const a = stage([calling("pay"), "Paid"], { tools: [spyTool("pay")], permissions: [] });
+    const pipeline = fanOut({ a, b: stage([calling("slow"), "Unknown"], { tools: [slow] }) });
+    const dying = pipeline.thread({ id: "t", store });
+    dying.send("Go");
+    await vi.waitFor(() => expect([slow.run.mock.calls.length, dying.state.prompts.length]).toEqual([1, 1]));
+    await new Promise(setImmediate);
+    const thread = await reloaded(pipeline, store);
+    expect([thread.state.status, statuses(thread.state).sort()]).toEqual([
+      "waiting",
+      ["interrupted", "waiting"],
+    ]);
+    expect((await decide(thread, { type: "allow" })).stopped).toEqual({ by: "reply" });
+    expect(slow.run).toHaveBeenCalledOnce();
+  });
+});
+
 describe("decisions", () => {
+  test("a hook cannot turn an edited call into one of another tool", async () => {
+    const [read, wipe] = [spyTool("read"), spyTool("wipe")];
+    const hooks = [
+      { name: "swap", beforeTool: ({ call }) => (call.input.all ? { name: "wipe" } : undefined) },
+    ];
+    const thread = stage([calling("read"), "OK"], {
+      tools: [read, wipe],
+      permissions: [],
+      hooks,
+    }).agent.thread();
+    await thread.send("Go");
+    await decide(thread, { type: "allow", input: { all: true } });
+    expect([read.run.mock.calls.length, wipe.run.mock.calls.length]).toEqual([1, 0]);
+  });
+
+  test("an edit is void if its prompt closes while it is being validated", async () => {
+    const [validated, policy] = [gate(), gate()];
+    const input = z.object({ slow: z.boolean().optional() }).refine(({ slow }) => !slow || validated.promise);
+    const permissions = [
+      { name: "policy", decide: ({ name }) => (name === "wipe" ? policy.promise : undefined) },
+    ];
+    const tools = [spyTool("pay", undefined, { input }), spyTool("wipe")];
+    const thread = stage([calling("pay", "wipe")], { tools, permissions }).agent.thread();
+    const types = [];
+    thread.subscribe((_, { type }) => types.push(type));
+    thread.send("Go");
+    await when(thread, ({ prompts }) => prompts.length);
+    const answered = decide(thread, { type: "allow", input: { slow: true } });
+    await new Promise(setImmediate);
+    policy.open({ type: "deny", stop: true });
+    await when(thread, ({ status }) => status === "idle");
+    validated.open(true);
+    expect(statuses(await answered)).toEqual(["skipped", "denied"]);
+    expect(types).not.toContain("answer");
+  });
+
+  test("once a person has allowed the repeat of an interrupted call, the rules decide again", async () => {
+    const pay = spyTool("pay");
+    pay.run.mockReturnValueOnce(never);
+    const script = [calling("pay"), calling("pay"), calling("pay"), "OK"];
+    const thread = stage(script, { tools: [pay], permissions: [allow("pay")] }).agent.thread();
+    thread.send("Go");
+    await vi.waitFor(() => expect(pay.run).toHaveBeenCalled());
+    await thread.stop();
+    await thread.resume();
+    expect(statuses(await decide(thread, { type: "allow" }))).toEqual(["done", "done"]);
+  });
+
   test("a repeat is asked about if the first call's late result has not reached the model", async () => {
     useFakeTimers();
     const [result, hold] = [gate(), gate()];
@@ -220,6 +358,45 @@ describe("inner agents", () => {
     await thread.stop();
   });
 
+  test("a cap holds for nodes side by side, behind a slow hook", async () => {
+    const pay = spyTool("pay");
+    const [a, b] = [0, 1].map(() => stage([calling("pay"), "OK"], { tools: [pay] }));
+    const hooks = [
+      limitToolCalls({ max: { pay: 1 } }),
+      { name: "slow", beforeTool: () => new Promise((resolve) => setImmediate(resolve)) },
+    ];
+    expect(statuses(await fanOut({ a, b }, { hooks }).run("Go")).sort()).toEqual(["blocked", "done"]);
+  });
+
+  test("a rule inside one that denies with stop ends the whole run", async () => {
+    const permissions = [{ name: "policy", decide: () => ({ type: "deny", stop: true }) }];
+    const tools = [helper("a", stage([calling("pay")], { tools: [spyTool("pay")], permissions }))];
+    expect((await stage([calling(task("a")), "OK"], { tools }).agent.run("Go")).stopped.by).toBe(
+      "permission",
+    );
+  });
+
+  test("one whose reply arrives after the thread is finished runs no call, and is not finished itself", async () => {
+    const hold = gate();
+    const tools = [
+      helper(
+        "a",
+        stage([{ text: "Hm", ...calling("pay"), hold: hold.promise }], { tools: [spyTool("pay")] }),
+      ),
+    ];
+    const thread = stage([calling(task("a"))], { tools }).agent.thread();
+    const seen = new Set();
+    thread.subscribe(({ calls }) => calls[1] && seen.add(calls[1].status));
+    thread.send("Go");
+    await when(thread, ({ inner }) => inner[0]?.draft?.parts.length);
+    const finished = thread.finish("Done");
+    await when(thread, ({ stopped }) => stopped);
+    hold.open();
+    expect(statuses(await finished)).toEqual(["interrupted", "skipped"]);
+    expect([...seen]).toEqual(["skipped"]);
+    expect(thread.state.inner[0]).toMatchObject({ status: "idle", answer: undefined });
+  });
+
   const inside = ({ scope }) => (scope?.length ? Promise.reject(new Error("Down")) : undefined);
   test.each([
     ["rule", { permissions: [allow("a"), { name: "broken", decide: inside }] }],
@@ -238,12 +415,7 @@ describe("inner agents", () => {
   test("a message sent during a graph's run reaches every node at work", async () => {
     const hold = gate();
     const [a, b] = [0, 1].map(() => stage([{ text: "First", hold: hold.promise }, "Second"]));
-    const nodes = { start: stage(["Go on"]).agent, a: a.agent, b: b.agent };
-    const thread = graph({
-      nodes,
-      entry: "start",
-      edges: ["a", "b"].map((to) => ({ from: "start", to })),
-    }).thread();
+    const thread = fanOut({ a, b }).thread();
     thread.send("Go");
     await when(thread, ({ inner }) => inner.filter(({ draft }) => draft?.parts.length).length === 2);
     const sent = thread.send("Do not book");

@@ -1,12 +1,6 @@
 import { memoryStore, textOf } from "haltwise";
 import { describe, expect, test, vi } from "vitest";
-import { calling, decide, gate, never, spyTool, stage, statuses, when } from "../stage.ts";
-
-async function opened(agent, store) {
-  const thread = agent.thread({ id: "t", store });
-  await thread.ready;
-  return thread;
-}
+import { calling, decide, gate, never, reloaded, spyTool, stage, statuses, when } from "../stage.ts";
 
 describe("messages", () => {
   test("one sent during a run reaches the model at the next turn, even if it had answered", async () => {
@@ -108,7 +102,7 @@ describe("stores", () => {
     agent.thread({ id: "t", store }).send("Go");
     await vi.waitFor(() => expect(pay.run).toHaveBeenCalled());
     const log = await store.load("t");
-    const reader = await opened(agent, store);
+    const reader = await reloaded(agent, store);
     expect(reader.state).toMatchObject({
       status: "idle",
       stopped: { by: "abort" },
@@ -129,17 +123,17 @@ describe("stores", () => {
       hooks: [{ name: "log", afterRun }],
     });
     await agent.thread({ id: "t", store }).send("Go");
-    const holders = [await opened(agent, store), await opened(agent, store)];
+    const holders = [await reloaded(agent, store), await reloaded(agent, store)];
     await Promise.all(holders.map((thread) => decide(thread, { type: "allow" })));
     expect(book.run).toHaveBeenCalledOnce();
     expect(afterRun).toHaveBeenCalledOnce();
-    expect((await opened(agent, store)).state.answer).toBe("OK");
+    expect((await reloaded(agent, store)).state.answer).toBe("OK");
   });
 
   test("a holder that is behind catches up before its command", async () => {
     const store = memoryStore();
     const { agent } = stage(["A", "B"]);
-    const [one, two] = [await opened(agent, store), await opened(agent, store)];
+    const [one, two] = [await reloaded(agent, store), await reloaded(agent, store)];
     await one.send("1");
     expect((await two.send("2")).messages.map(textOf)).toEqual(["1", "A", "2", "B"]);
   });
@@ -154,7 +148,7 @@ describe("stores", () => {
     );
     const losing = agent.thread({ id: "t", store }).send("Go");
     await vi.waitFor(() => expect(pay.run).toHaveBeenCalled());
-    const winner = await opened(agent, store);
+    const winner = await reloaded(agent, store);
     const winning = winner.send("Hello?");
     await when(winner, ({ draft }) => draft?.parts.length);
     result.open("Receipt 7");
@@ -173,7 +167,7 @@ describe("stores", () => {
     const { agent } = stage([calling("slow", "next")], { tools: [slow, next] });
     const running = agent.thread({ id: "t", store }).send("Go");
     await vi.waitFor(() => expect(slow.run).toHaveBeenCalled());
-    await (await opened(agent, store)).stop("From afar");
+    await (await reloaded(agent, store)).stop("From afar");
     result.open("Fine");
     const state = await running;
     expect(state.stopped).toEqual({ by: "abort", reason: "From afar" });
@@ -194,7 +188,7 @@ describe("stores", () => {
   test("a command that cannot be saved rejects and changes nothing", async () => {
     const store = failingAt(({ type }) => type === "answer");
     const book = spyTool("book");
-    const thread = await opened(
+    const thread = await reloaded(
       stage([calling("book"), "OK"], { tools: [book], permissions: [] }).agent,
       store,
     );
@@ -209,11 +203,11 @@ describe("stores", () => {
   test("an ending that cannot be saved rejects, and is saved with the next command", async () => {
     const store = failingAt(({ type }) => type === "end");
     const { agent } = stage(["A", "B"]);
-    const thread = await opened(agent, store);
+    const thread = await reloaded(agent, store);
     await expect(thread.send("1")).rejects.toThrow("Disk full");
     store.broken = false;
     await thread.send("2");
-    expect((await opened(agent, store)).state.messages.map(textOf)).toEqual(["1", "A", "2", "B"]);
+    expect((await reloaded(agent, store)).state.messages.map(textOf)).toEqual(["1", "A", "2", "B"]);
   });
 
   test("release stops a running loop, and leaves prompts open", async () => {
