@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { openDemo } from "../demo/demo.ts";
 import { TOKENS } from "../rig/runtimes.ts";
-import { buildWorker, servePage } from "./launch.ts";
+import { buildWorker, serveBuiltPage, servePage } from "./launch.ts";
 
 test("a refund waits through a restart, and each customer has their own thread and orders", async () => {
   const worker = await buildWorker("support", "data");
@@ -17,6 +17,7 @@ test("a refund waits through a restart, and each customer has their own thread a
   await signIn(TOKENS[0]);
   await say("Refund my kettle");
   await prompt("refund").getByText("Refund €40 for order A1?").waitFor();
+  expect(await button("Always allow").count()).toBe(0);
   await first.kill();
   await worker.start();
   await page.reload();
@@ -48,6 +49,13 @@ test("the spreadsheet's tools change the page through the proxy, and ask before 
   await button("Allow").click();
   await hear("B4 now holds 1470.");
   expect(await cell("B4").inputValue()).toBe("1470");
+});
+
+test("the chat keeps its colours in a production build of a page that sets no color-scheme", async () => {
+  const { page, button } = await openDemo(await serveBuiltPage("spreadsheet"));
+  await page.getByRole("textbox", { name: "Message" }).fill("Hello");
+  const background = await button("Send").evaluate((node) => getComputedStyle(node).backgroundColor);
+  expect(background).not.toBe("rgba(0, 0, 0, 0)");
 });
 
 test("the extractor returns a receipt's fields on workerd, to a known caller and under its cap", async () => {

@@ -1,6 +1,6 @@
 import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { createServer, defaultClientConditions, mergeConfig } from "vite";
+import { build, createServer, defaultClientConditions, type InlineConfig, mergeConfig, preview } from "vite";
 import { vi } from "vitest";
 import { bundle } from "../rig/bundle.ts";
 import { defer } from "../rig/clean-up.ts";
@@ -29,24 +29,39 @@ export async function buildWorker(
   };
 }
 
-/** Serves an example's page by its own configuration, but from the package's source, and with no key. */
-export async function servePage(name: string, env: Record<string, string> = {}): Promise<string> {
+/** An example's own Vite configuration, but on the package's source, on a free port and with no key. */
+async function configOf(name: string, env: Record<string, string>): Promise<InlineConfig> {
   for (const [key, value] of Object.entries({ ...env, ANTHROPIC_API_KEY: "" })) vi.stubEnv(key, value);
   defer(vi.unstubAllEnvs);
   const root = join(REPOSITORY, "examples", name);
   const { default: config } = await import(join(root, "vite.config.ts"));
-  const port = await freePort();
-  const server = await createServer(
-    mergeConfig(config, {
-      root,
-      configFile: false,
-      cacheDir: scratchFolder(),
-      logLevel: "error",
-      resolve: { conditions: ["haltwise-source", ...defaultClientConditions] },
-      server: { port, strictPort: true, watch: null },
-    }),
-  );
+  const address = { port: await freePort(), strictPort: true };
+  return mergeConfig(config, {
+    root,
+    configFile: false,
+    cacheDir: scratchFolder(),
+    logLevel: "error",
+    resolve: { conditions: ["haltwise-source", ...defaultClientConditions] },
+    build: { outDir: scratchFolder() },
+    server: { ...address, watch: null },
+    preview: address,
+  });
+}
+
+/** Serves an example's page from Vite's dev server, and gives its origin. */
+export async function servePage(name: string, env: Record<string, string> = {}): Promise<string> {
+  const config = await configOf(name, env);
+  const server = await createServer(config);
   defer(() => server.close());
   await server.listen();
-  return `http://localhost:${port}`;
+  return `http://localhost:${config.server?.port}`;
+}
+
+/** Serves the production build of an example's page, and gives its origin. */
+export async function serveBuiltPage(name: string): Promise<string> {
+  const config = await configOf(name, {});
+  await build(config);
+  const server = await preview(config);
+  defer(() => server.close());
+  return `http://localhost:${config.preview?.port}`;
 }
