@@ -19,6 +19,7 @@ run("growth.ts", "Each path, at its usual size and at ten times that");
 if (!words.length) {
   run("guards.ts", "Each guard");
   run("handler.ts", "500 threads on one handler");
+  run("chat.mjs", "<Chat> with long Markdown");
   if (existsSync(here("../../e2e/node_modules"))) run("stores.ts", "Opening a stored thread");
   else console.log("\nThe stores were skipped. They need what `npm run test:e2e` installs.");
 }

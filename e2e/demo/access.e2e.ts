@@ -53,7 +53,8 @@ test("a tap that closes a drawer does not answer the prompt under it", async () 
   const tablet = { viewport: { width: 600, height: 844 }, hasTouch: true };
   const { page, say, button, chats } = await openDemo(await startDemo(), tablet);
   await say(BOOK);
-  await button("Allow").waitFor();
+  // Once "Allow" takes taps, only the drawer protects it.
+  await button("Allow").click({ trial: true });
   await button("Itinerary").tap();
   const { x, y } = (await button("Allow").boundingBox()) ?? expect.unreachable();
   await page.touchscreen.tap(x + 10, y + 10);
