@@ -42,6 +42,7 @@ export interface RunActions<Answer = unknown, Call extends ToolCall = ToolCall> 
   resume(): Promise<ActionResult<Answer, Call>>;
   /** Ends the thread for good. */
   finish(answer: Answer): Promise<ActionResult<Answer, Call>>;
+  /** Clears `error`. */
   clearError(): void;
 }
 

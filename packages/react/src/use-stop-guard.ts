@@ -11,7 +11,7 @@ import type { AgentRun } from "./agent-run.ts";
 import { useRunView } from "./use-run-view.ts";
 
 /** What `useStopGuard` takes. */
-export interface StopGuardOptions<Answer = unknown, Call extends ToolCall = ToolCall> {
+export interface UseStopGuardOptions<Answer = unknown, Call extends ToolCall = ToolCall> {
   /** Named conditions, added to the agent's own while the component is mounted. Default: none. */
   until?: Until<ThreadState<Answer, Call>>;
   /** A `KeyboardEvent.key` that stops the run from anywhere in the page, such as "Escape". Default: none. */
@@ -37,7 +37,7 @@ const inRun = ({ status }: Pick<ThreadState, "status">): boolean =>
 /** The ways to stop a run from a page, and the reason why it stopped. */
 export function useStopGuard<Answer, Call extends ToolCall>(
   run: AgentRun<Answer, Call>,
-  { until, stopKey }: NoInfer<StopGuardOptions<Answer, Call>> = {},
+  { until, stopKey }: NoInfer<UseStopGuardOptions<Answer, Call>> = {},
 ): StopGuardControls<Answer, Call> {
   const view = useRunView(run);
   const { thread, stop } = view;

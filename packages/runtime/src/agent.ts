@@ -8,25 +8,17 @@ import {
   reachOf,
   resolveControls,
 } from "./loop/definition.ts";
+import type { ContextOf } from "./loop/infer.ts";
 import type { Json } from "./loop/json.ts";
 import { localAgent } from "./loop/local-agent.ts";
-import type { Model } from "./loop/model.ts";
+import { type Model, withFallbacks } from "./loop/model.ts";
 import { checkCount, checkKeys, MAX_TIMER_MS } from "./loop/options.ts";
 import type { Agent } from "./loop/runnable.ts";
 import { type ParsedOf, type Schema, toJsonSchema } from "./loop/schema.ts";
 import type { CallOf, Tool } from "./loop/tool.ts";
 import { takeTurns } from "./loop/turns.ts";
 
-type AnswerOf<Output> = Output extends Schema ? Json<ParsedOf<Output>> : string;
-
-/** The context that satisfies every one of some tools. */
-type ContextOf<Tools extends Tool> = (
-  Tools extends Tool<string, Schema, unknown, infer Context>
-    ? (context: Context) => void
-    : never
-) extends (context: infer All) => void
-  ? All
-  : unknown;
+type AnswerFor<Output> = Output extends Schema ? Json<ParsedOf<Output>> : string;
 
 /** What `createAgent` takes. */
 export interface AgentOptions<
@@ -34,13 +26,16 @@ export interface AgentOptions<
   Output extends Schema | undefined = Schema | undefined,
   Context = unknown,
 > extends Controls<Context, CallOf<Tools>> {
+  /** The model that takes each turn, such as `anthropic({ model, apiKey })`. */
   model: Model;
+  /** The system prompt. Default: none. */
   system?: string;
+  /** What the model can call. Default: none. */
   tools?: readonly Tools[];
-  /** The shape of the answer. The model gets its issues back, and the third failure stops the run. */
+  /** The shape of the answer. The model gets its issues back, and the third failure stops the run. Default: none, and the answer is text. */
   output?: Output;
-  /** Replaces the body of one turn. It is called again after a pause, so it keeps nothing in locals. */
-  loop?: (run: NoInfer<LoopRun<AnswerOf<Output>, CallOf<Tools>>>) => unknown;
+  /** Replaces the body of one turn. It is called again after a pause, so it keeps nothing in locals. Default: `think`, then `useTools`. */
+  loop?: (run: NoInfer<LoopRun<AnswerFor<Output>, CallOf<Tools>>>) => unknown;
   /** How often a failed model call is tried again. Default: 2. */
   retries?: number;
   /** How long a model may send nothing. Default: 120,000. */
@@ -56,7 +51,7 @@ export function createAgent<
   Context = unknown,
 >(
   options: AgentOptions<Tools, Output, Context>,
-): Agent<AnswerOf<Output>, CallOf<Tools>, Context & ContextOf<Tools>>;
+): Agent<AnswerFor<Output>, CallOf<Tools>, Context & ContextOf<Tools>>;
 export function createAgent(options: AgentOptions): Agent {
   return localAgent(define(options));
 }
@@ -86,7 +81,7 @@ function define(options: AgentOptions): AgentDefinition {
   checkCount(owner, "maxResultLength", maxResultLength, 1);
   checkTools(tools);
 
-  const own = { tools, models: [model, ...(model.fallbacks ?? [])] };
+  const own = { tools, models: withFallbacks(model) };
   const reach = reachOf([{ reach: own }, ...tools.flatMap((tool) => tool.agent ?? [])]);
   return {
     ...resolveControls(

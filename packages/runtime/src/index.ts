@@ -24,26 +24,47 @@ export {
   type Permission,
   type Ruling,
 } from "./loop/permission.ts";
-export { type Agent, RunError, type RunOptions, type ThreadOptions } from "./loop/runnable.ts";
+export {
+  type Agent,
+  type EndedState,
+  RunError,
+  type RunOptions,
+  type ThreadOptions,
+} from "./loop/runnable.ts";
 export type { JsonSchema, Schema } from "./loop/schema.ts";
 export type { Store, ThreadSummary } from "./loop/store.ts";
-export { type CallOf, type Tool, type ToolContext, ToolError, type ToolOptions, tool } from "./loop/tool.ts";
+export {
+  type CallOf,
+  type InnerCalls,
+  type Tool,
+  type ToolContext,
+  ToolError,
+  type ToolOptions,
+  tool,
+} from "./loop/tool.ts";
 export { type AsToolOptions, asTool } from "./orchestration/as-tool.ts";
 export { type Edge, type GraphOptions, graph } from "./orchestration/graph.ts";
 export { stopPingPong } from "./orchestration/ping-pong.ts";
 export { type HandoffCall, type SwarmOptions, swarm } from "./orchestration/swarm.ts";
 export { fallback } from "./providers/fallback.ts";
-export * from "./remote/client.ts";
+export { type RemoteAgent, type RemoteAgentOptions, remoteAgent } from "./remote/client.ts";
+export type { PageToolContext, PageTools } from "./remote/page-tools.ts";
 export { UnreadableLogError } from "./stores/format.ts";
 export { memoryStore } from "./stores/memory.ts";
 export { CommandError } from "./thread/command.ts";
-export type { LogEvent, ThreadEvent } from "./thread/events.ts";
+export type { DeltaEvent, LogEvent, ThreadEvent } from "./thread/events.ts";
 export {
   type CallStatus,
   type FilePart,
   type Message,
+  type NotePart,
   type Part,
   type Progress,
+  type ProviderPart,
+  type ReasoningPart,
+  type Replay,
+  type Scope,
+  type TextPart,
   type ToolCall,
   textOf,
   type UserInput,
@@ -51,6 +72,6 @@ export {
 export { callForModel } from "./thread/result-text.ts";
 export { sameCall } from "./thread/same-call.ts";
 export type { InnerState, Prompt, Retry, ThreadState } from "./thread/state.ts";
-export { describeStop, type Stopped } from "./thread/stop.ts";
+export { describeStop, type Failure, type Stopped } from "./thread/stop.ts";
 export type { Decision, Meter, Thread, Until } from "./thread/thread.ts";
 export type { Usage } from "./thread/usage.ts";

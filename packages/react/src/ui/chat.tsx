@@ -10,6 +10,7 @@ import { Transcript, type TranscriptProps } from "./transcript.tsx";
 export interface ChatProps<Answer = unknown, Call extends ToolCall = ToolCall>
   extends TranscriptProps<Answer, Call>,
     Omit<ComposerProps, "run"> {
+  /** Added to the outer element. Default: none. */
   className?: string;
 }
 

@@ -1,4 +1,4 @@
-import type { InnerState, Thread } from "haltwise";
+import type { InnerState, Scope, Thread } from "haltwise";
 import { createContext } from "react";
 import type { AgentRun } from "../agent-run.ts";
 import type { ToolViews } from "./tool-views.tsx";
@@ -8,7 +8,7 @@ export const RunContext = createContext<AgentRun | undefined>(undefined);
 export const ToolsContext = createContext<ToolViews | undefined>(undefined);
 
 /** The agent at the end of a scope. */
-export function innerAt(inner: readonly InnerState[], scope: readonly string[] = []): InnerState | undefined {
+export function innerAt(inner: readonly InnerState[], scope: Scope = []): InnerState | undefined {
   let found: InnerState | undefined;
   for (const step of scope) {
     found = (found?.inner ?? inner).findLast(({ key }) => key === step);

@@ -1,7 +1,7 @@
 import { estimateTokens } from "../loop/estimate.ts";
 import type { Hook } from "../loop/hook.ts";
-import type { Model } from "../loop/model.ts";
-import { checkCount, checkKeys, MAX_TIMER_MS } from "../loop/options.ts";
+import { type Model, withFallbacks } from "../loop/model.ts";
+import { checkCount, checkKeys, MAX_TIMER_MS, showValue } from "../loop/options.ts";
 import type { ThreadState } from "../thread/state.ts";
 import { type Allowance, openLedger, reserve } from "./ledger.ts";
 import { historyFold } from "./running-fold.ts";
@@ -69,7 +69,7 @@ export function budget(options: BudgetOptions): Hook {
       const { request, state } = args;
       if (msLeft(state) <= 0) return { stop: timeUp };
       if (!allowance) return;
-      checkPrices([request.model, ...(request.model.fallbacks ?? [])]);
+      checkPrices(withFallbacks(request.model));
       const history = sumHistory(args, (sum, message) => sum + estimateTokens({ messages: [message] }));
       return reserve(args, allowance, history + estimateTokens({ ...request, messages: [] }));
     },
@@ -101,6 +101,6 @@ function checkOptions(options: BudgetOptions): void {
 function checkAmount(name: string, value: unknown, max: number): void {
   if (value === undefined || (typeof value === "number" && value >= 0 && value <= max)) return;
   const range = max === Number.MAX_VALUE ? "of 0 or more" : `from 0 to ${max}`;
-  const given = typeof value === "string" ? JSON.stringify(value) : String(value);
-  throw new TypeError(`"${name}" of ${OWNER} must be a finite number ${range}, not ${given}.`);
+
+  throw new TypeError(`"${name}" of ${OWNER} must be a finite number ${range}, not ${showValue(value)}.`);
 }

@@ -1,5 +1,5 @@
 import type { HookArgs, PlannedRequest, WatchControls } from "../loop/hook.ts";
-import type { Model } from "../loop/model.ts";
+import { type Model, withFallbacks } from "../loop/model.ts";
 import type { ThreadState } from "../thread/state.ts";
 import type { Usage } from "../thread/usage.ts";
 
@@ -75,7 +75,7 @@ export async function reserve(
 ): Promise<{ stop?: string; model?: Model; maxTokens?: number } | undefined> {
   const ledger = ledgers.get(ownSignal) ?? newLedger(state);
   const scope = JSON.stringify(path);
-  const models = [request.model, ...(request.model.fallbacks ?? [])];
+  const models = withFallbacks(request.model);
   const prices = models.flatMap(({ price }) => price ?? []);
   let resolve = (): void => {};
   const hold: Hold = {

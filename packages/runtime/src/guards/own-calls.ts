@@ -1,5 +1,5 @@
 import type { HookArgs } from "../loop/hook.ts";
-import { isOwn, type ToolCall } from "../thread/message.ts";
+import { isOwn, type ToolCall, writtenInput } from "../thread/message.ts";
 
 /** The acting agent's calls in its run, newest first, without those of agents further in. */
 export function* ownCalls({ actor: { calls }, scope }: HookArgs): Generator<ToolCall> {
@@ -10,9 +10,9 @@ export function* ownCalls({ actor: { calls }, scope }: HookArgs): Generator<Tool
 }
 
 /** A call as the model wrote it, before any edit. */
-export const asWritten = ({ name, input, edit }: ToolCall): Pick<ToolCall, "name" | "input"> => ({
-  name,
-  input: edit ? edit.original : input,
+export const asWritten = (call: ToolCall): Pick<ToolCall, "name" | "input"> => ({
+  name: call.name,
+  input: writtenInput(call),
 });
 
 export const isRepeatable = ({ tools }: HookArgs, { name }: ToolCall): boolean =>

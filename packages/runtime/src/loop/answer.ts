@@ -1,7 +1,7 @@
 import { type Message, textOf } from "../thread/message.ts";
 import type { InnerState } from "../thread/state.ts";
 import type { Definition } from "./definition.ts";
-import { parseJson, toJson } from "./json.ts";
+import { parseFencedJson, toJson } from "./json.ts";
 import { emit, isLive, type Level, stateOf, stop } from "./level.ts";
 import { validate } from "./schema.ts";
 import { ToolError } from "./tool.ts";
@@ -31,12 +31,7 @@ export async function acceptReply(level: Level): Promise<void> {
   const { output } = level.definition();
   if (!output) return stop(level, { by: "reply" });
 
-  // Models without a native format often fence their JSON.
-  const json = parseJson(
-    textOf(reply)
-      .trim()
-      .replace(/^```(?:json)?|```$/gi, ""),
-  );
+  const json = parseFencedJson(textOf(reply));
   const result = json.issues === undefined ? await validate(output, json.value) : json;
   if (!isLive(level) || lastWord(level) !== reply) return;
   const { issues } = result;

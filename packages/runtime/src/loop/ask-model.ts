@@ -3,7 +3,7 @@ import { attempt } from "./attempt.ts";
 import type { AgentDefinition } from "./definition.ts";
 import type { PlannedRequest } from "./hook.ts";
 import { emit, isLive, type Level, toFailure } from "./level.ts";
-import { type Model, ModelError, type Reply } from "./model.ts";
+import { type Model, ModelError, type Reply, withFallbacks } from "./model.ts";
 
 const MAX_WAIT_MS = 60_000;
 
@@ -19,7 +19,7 @@ export async function askModel(
   level: Level<AgentDefinition>,
   request: PlannedRequest,
 ): Promise<{ reply: Reply; usage: Usage; model: Model } | undefined> {
-  const models = [request.model, ...(request.model.fallbacks ?? [])];
+  const models = withFallbacks(request.model);
   /** When each model may be asked again, if it said so. */
   const notBefore = new Map<Model, number>();
   const waitFor = (model: Model): number => Math.max(0, (notBefore.get(model) ?? 0) - Date.now());
@@ -27,13 +27,13 @@ export async function askModel(
 
   for (let round = 0, count = 1; isLive(level); count++) {
     const [model = request.model, ...rest] = untried;
-    const outcome = await attempt(level, model, within(model, request));
+    const result = await attempt(level, model, within(model, request));
     if (level.over) return;
-    const { usage } = outcome;
-    if ("reply" in outcome) return { reply: outcome.reply, usage, model };
+    const { usage } = result;
+    if ("reply" in result) return { reply: result.reply, usage, model };
 
     level.keepDraft = undefined;
-    const { error } = outcome;
+    const { error } = result;
     const giveUp = (thrown: unknown): unknown => {
       emit(level, { type: "discard", usage });
       return thrown;

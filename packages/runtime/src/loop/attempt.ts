@@ -14,24 +14,24 @@ import {
 } from "./model.ts";
 
 /** A reply with more calls than this is a runaway. */
-const MAX_CALLS = 1000;
+export const MAX_CALLS = 1000;
 
 /** Hidden thinking sends only pings, so this is long. */
 const MAX_PINGS_MS = 3_600_000;
 
-type Outcome = { reply: Reply } | { error: unknown };
+type Attempt = { reply: Reply } | { error: unknown };
 
 /** Asks a model once. It resolves on a stall or an interruption too, even if the model ignores its signal. */
 export function attempt(
   level: Level<AgentDefinition>,
   model: Model,
   request: ModelRequest,
-): Promise<Outcome & { usage: Usage }> {
+): Promise<Attempt & { usage: Usage }> {
   const { journal } = level.host;
   const { idleTimeoutMs } = level.definition();
   const scope = level.scope.length ? level.scope : undefined;
   const controller = new AbortController();
-  const { promise, resolve } = deferred<Outcome & { usage: Usage }>();
+  const { promise, resolve } = deferred<Attempt & { usage: Usage }>();
   let counts: TokenCounts = {};
   let streamed = 0;
   let heardAt = Date.now();
@@ -55,13 +55,13 @@ export function attempt(
     return { inputTokens, outputTokens, dollars: (cost + outputTokens * output) / 1e6 };
   }
 
-  function close(outcome: Outcome): void {
+  function close(result: Attempt): void {
     if (!open) return;
     open = false;
     clearTimeout(timer);
     level.cleanups.delete(cancel);
-    if ("error" in outcome) controller.abort();
-    resolve({ usage: usage("reply" in outcome), ...outcome });
+    if ("error" in result) controller.abort();
+    resolve({ usage: usage("reply" in result), ...result });
   }
 
   // One timer that looks at the clock costs less than a new timer for every chunk.
@@ -111,7 +111,7 @@ export function attempt(
       counts = totals;
     },
   };
-  const respond = async (): Promise<Outcome> => {
+  const respond = async (): Promise<Attempt> => {
     const reply = await model.respond(request, stream);
     if (reply.parts.filter(({ type }) => type === "call").length <= MAX_CALLS) return { reply };
     throw new ModelError(`The model made more than ${MAX_CALLS} tool calls in one reply. None of them ran.`);

@@ -1,7 +1,7 @@
 import type { CallChange } from "../thread/events.ts";
-import type { ToolCall } from "../thread/message.ts";
-import { sameValue } from "../thread/same-call.ts";
+import { type ToolCall, writtenInput } from "../thread/message.ts";
 import { deniedStop } from "../thread/stop.ts";
+import { sameValue } from "../thread/value.ts";
 import { toJson } from "./json.ts";
 import { judge } from "./judge.ts";
 import { emit, fail, isLive, type Level, rootOf, stop } from "./level.ts";
@@ -47,7 +47,7 @@ async function decide(level: Level, logged: ToolCall): Promise<void> {
 
 function withInput(call: ToolCall, input: unknown, by: string): ToolCall {
   if (input === undefined || sameValue(input, call.input)) return call;
-  const edit = call.approved ? call.edit : { by, original: call.edit ? call.edit.original : call.input };
+  const edit = call.approved ? call.edit : { by, original: writtenInput(call) };
   return { ...call, input: toJson(input), edit, error: undefined };
 }
 

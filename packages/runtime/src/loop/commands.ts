@@ -2,7 +2,7 @@ import { nanoid } from "nanoid/non-secure";
 import { type Command, CommandError } from "../thread/command.ts";
 import { findCall } from "../thread/edit.ts";
 import type { Verdict } from "../thread/events.ts";
-import type { Message, Scope, ToolCall, UserInput } from "../thread/message.ts";
+import { hasText, type Message, type Scope, type ToolCall, type UserInput } from "../thread/message.ts";
 import { inRun, type Prompt, type ThreadState } from "../thread/state.ts";
 import { deniedStop, type Stopped } from "../thread/stop.ts";
 import type { Decision, SuppliedResult } from "../thread/thread.ts";
@@ -12,17 +12,18 @@ import { toJson } from "./json.ts";
 import { chainOf, createLevel, emit, innerLevel, type Level, stamp, stateOf, stop } from "./level.ts";
 import { outcomeOf, recordOutcome } from "./outcome.ts";
 import { parseCall } from "./parse-call.ts";
-import { nudge, start, watch } from "./run.ts";
+import { nudge, start } from "./run.ts";
 import type { Seat } from "./seat.ts";
+import { watch } from "./watch.ts";
 
 /** Records a command's events, all in one go. `saved` says whether they were stored. A command with nothing to do has no such function. */
-export type Effect = ((saved: Promise<boolean>) => void) | undefined;
+type Effect = ((saved: Promise<boolean>) => void) | undefined;
 
 /** Checks a command against the thread as it stands. It throws a `CommandError` on misuse, and records nothing. */
 export async function prepare(seat: Seat, command: Command): Promise<Effect> {
   switch (command.type) {
     case "send":
-      return send(seat, toMessage(command.input, command.id), command.queue);
+      return send(seat, userMessage(command.input, command.id), command.queue);
     case "answer":
       return answer(seat, command.callId, command.decision);
     case "stop":
@@ -53,13 +54,13 @@ function unfinished(seat: Seat): ThreadState {
   return state;
 }
 
-function toMessage(input: UserInput, id = nanoid()): Message {
+function userMessage(input: UserInput, id = nanoid()): Message {
   const given = typeof input === "string" ? [{ type: "text", text: input } as const] : input;
   if (!Array.isArray(given))
     throw new CommandError("A message must be text, or a list of text and file parts.");
   const parts = given.flatMap((part: Exclude<UserInput, string>[number]): Message["parts"] => {
     if (part?.type === "text" && typeof part.text === "string") {
-      return /\S/.test(part.text) ? [{ type: "text", text: part.text }] : [];
+      return hasText(part.text) ? [{ type: "text", text: part.text }] : [];
     }
     if (part?.type === "file" && part.mediaType && typeof (part.data ?? part.url) === "string")
       return [{ ...part }];

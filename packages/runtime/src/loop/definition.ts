@@ -11,14 +11,15 @@ import type { Tool } from "./tool.ts";
 
 /** The options that agents, graphs and swarms share. They cover every model and tool call inside. */
 export interface Controls<Context = unknown, Call extends ToolCall = ToolCall> {
-  /** Shown to hooks and in traces. */
+  /** Shown to hooks and in traces. Default: none. */
   name?: string;
   /** Default: none, and tools run. With a list, deny beats ask beats allow, and an uncovered call is asked. */
   permissions?: readonly Permission<Context, ParsedCall<Call>>[];
+  /** They run in this order, after `baseline`. Default: none. */
   hooks?: readonly Hook<Context>[];
   /** Hooks that run first, and that agents further in do not inherit. An agent's default: `[sanitizeToolNames(), stopWhenStuck()]`. */
   baseline?: readonly Hook<Context>[];
-  /** Named conditions, checked before every turn. */
+  /** Named conditions, checked before every turn. Default: none. */
   until?: Until<ThreadState<unknown, Call>>;
   /** The most model calls in one run. Default: 50. */
   limit?: number;
@@ -46,6 +47,7 @@ export interface Definition extends Controls {
 
 /** What the body of a custom `loop` gets. */
 export interface LoopRun<Answer = unknown, Call extends ToolCall = ToolCall> {
+  /** The newest state. */
   readonly state: ThreadState<Answer, Call>;
   /** Makes one model call, unless calls are open. Resolves with false once the run has stopped or waits. */
   think(): Promise<boolean>;

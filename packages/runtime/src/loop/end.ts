@@ -1,7 +1,7 @@
 import type { LogEvent } from "../thread/events.ts";
 import { innerOf, inRun } from "../thread/state.ts";
 import { describeInnerStop, type Stopped, succeeded } from "../thread/stop.ts";
-import { innerLevel, type Level, openCalls, report, stamp, stateOf, stop } from "./level.ts";
+import { innerLevel, type Level, openCalls, report, stamp, stateOf, stop, toFailure } from "./level.ts";
 import { hookArgs, ownHooks } from "./run-hooks.ts";
 
 /** Ends a run now. Work in flight is told through its signal, and is not waited for. */
@@ -10,6 +10,13 @@ export function interrupt(level: Level, stopped: Stopped): void {
   stop(level, stopped);
   void end(level);
   level.leave?.();
+}
+
+/** Interrupts a run for an error. Unlike `fail`, it also ends one that waits. */
+export function crash(level: Level, error: unknown): void {
+  if (level.over) return;
+  report(level, error);
+  interrupt(level, { by: "error", error: toFailure(error) });
 }
 
 /**

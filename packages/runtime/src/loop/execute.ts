@@ -11,7 +11,7 @@ import { outcomeOf, recordOutcome } from "./outcome.ts";
 import { findTool } from "./parse-call.ts";
 import { enter, start } from "./run.ts";
 import { allHooks, callHook } from "./run-hooks.ts";
-import { type Tool, type ToolContext, ToolError } from "./tool.ts";
+import { TOOL_FAILED, type Tool, type ToolContext, ToolError } from "./tool.ts";
 
 const DEFAULT_TIMEOUT_MS = 600_000;
 
@@ -123,7 +123,7 @@ function runTool(
       const { aborted, reason } = controller.signal;
       if (error !== reason && !(aborted && error instanceof Error && error.name === "AbortError"))
         report(level, error);
-      return aborted ? undefined : { status: "failed", error: "The tool failed." };
+      return aborted ? undefined : { status: "failed", error: TOOL_FAILED };
     } finally {
       letGo();
     }

@@ -12,6 +12,7 @@ export interface HookArgs<Context = unknown> {
   state: ThreadState;
   /** The state of the acting agent, which may be one further in. */
   actor: ThreadState;
+  /** What the caller passed. It is never stored or sent to a model. */
   context: Context;
   /** Fires when the acting agent's run ends. It is the same object for all of that run in this process. */
   signal: AbortSignal;
@@ -41,7 +42,9 @@ export interface NodeInfo {
 
 /** What `watch` gets besides. */
 export interface WatchControls {
+  /** Interrupts the run, at any moment until `signal` fires. */
   stop(reason: string): void;
+  /** Calls `listener` after each logged event, until the run ends. */
   onEvent(listener: (state: ThreadState, event: LogEvent) => void): void;
 }
 
@@ -55,11 +58,13 @@ type Note = { note?: string };
  * it, and the first block or stop is final. A method that throws ends the run with an error.
  */
 export interface Hook<Context = unknown> {
+  /** A stop or a block by this hook carries it. */
   name: string;
   /** Its `beforeModel` runs after those of the other hooks, at every level. Default: false. */
   last?: boolean;
   /** Runs when the agent is made, with the tools and models of all agents inside it. Throw to refuse them. */
   setup?(args: { tools: readonly Tool[]; models: readonly Model[] }): void;
+  /** Fires once when a run starts, and not again after a pause. */
   beforeRun?(args: HookArgs<Context>): Steer<Stop>;
   /** Fires once on every ending. */
   afterRun?(args: HookArgs<Context>): unknown;
@@ -77,9 +82,13 @@ export interface Hook<Context = unknown> {
   callMeta?(args: HookArgs<Context> & { call: ToolCall; tool: Tool }): Steer<Record<string, unknown>>;
   /** Sees each call that is `done` or `failed`. Only the `output` that it returns is logged. */
   afterTool?(args: HookArgs<Context> & { call: ToolCall }): Steer<Stop & Note & { output?: unknown }>;
+  /** Fires before a node of a graph, or an agent of a swarm, starts. */
   beforeNode?(args: HookArgs<Context> & { node: NodeInfo }): Steer<Stop>;
+  /** Fires when a node has handed its work on. */
   afterNode?(args: HookArgs<Context> & { node: NodeInfo }): Steer<Stop>;
+  /** Fires before a graph or swarm starts the first node of a run. */
   beforeOrchestration?(args: HookArgs<Context>): Steer<Stop>;
+  /** Fires when no node has work left, before the answer is given. */
   afterOrchestration?(args: HookArgs<Context>): Steer<Stop>;
   /**
    * Runs when this process takes up a run: at its start, or at the first answer after a reload. `stop`

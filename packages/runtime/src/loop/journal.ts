@@ -97,7 +97,7 @@ export function createJournal(
     const unsaved = journal.log.slice(journal.saved);
     const state = replay(stored);
     const hasCall = (event: LogEvent): boolean =>
-      event.type === "result" && !!findCall(stateAt(state, event.scope ?? []), event.id);
+      event.type === "result" && !!findCall(stateAt(state, event.scope), event.id);
     const kept = lost ? unsaved.filter(hasCall) : unsaved;
     journal.state = replay(kept, state);
     journal.log = [...stored, ...kept];

@@ -1,10 +1,10 @@
+import { isObject } from "../thread/value.ts";
+
 /** Far above real use, and far below what overflows a stack. */
 const MAX_NESTING = 100;
 
 export const isTooDeep = (value: unknown, room = MAX_NESTING): boolean =>
-  typeof value === "object" &&
-  value !== null &&
-  (room === 0 || Object.values(value).some((child) => isTooDeep(child, room - 1)));
+  isObject(value) && (room === 0 || Object.values(value).some((child) => isTooDeep(child, room - 1)));
 
 /** Reads JSON that a model wrote. */
 export function parseJson(text: string): { value: unknown; issues?: undefined } | { issues: string } {
@@ -16,6 +16,10 @@ export function parseJson(text: string): { value: unknown; issues?: undefined } 
   }
 }
 
+/** As `parseJson`, for an answer. Models without a native format often put a code fence around theirs. */
+export const parseFencedJson = (text: string): ReturnType<typeof parseJson> =>
+  parseJson(text.trim().replace(/^```(?:json)?|```$/gi, ""));
+
 /** A copy that a log can hold. What JSON would drop or refuse is put in the nearest form that it has. */
 export function toJson(value: unknown): unknown {
   if (typeof value === "string") return value;
@@ -23,7 +27,7 @@ export function toJson(value: unknown): unknown {
   const originals: unknown[] = [];
   const text = JSON.stringify(value, function (this: unknown, _key, item: unknown) {
     if (typeof item === "bigint") return String(item);
-    if (typeof item !== "object" || item === null) return item;
+    if (!isObject(item)) return item;
     ancestors.length = originals.length = ancestors.lastIndexOf(this) + 1;
     if (originals.includes(item)) return "[circular]";
     if (ancestors.length === MAX_NESTING) return "[nested too deeply]";

@@ -26,12 +26,12 @@ export async function judge(
   const passed: Judgement = { type: "allow" };
   let denial: Judgement | undefined;
   let asks = false;
-  let guarded = false;
+  let hasPermissions = false;
 
   for (const owner of chainOf(level)) {
     const { permissions } = owner.definition();
     if (!permissions) continue;
-    guarded = true;
+    hasPermissions = true;
     let covered = tool.unasked ?? false;
     for (const permission of permissions) {
       if (!isLive(level)) break;
@@ -66,7 +66,9 @@ export async function judge(
   const repeats = (calls: readonly ToolCall[]): boolean => calls.some((other) => sameCall(other, call));
   if (repeats(denied)) return { type: "deny", by: "person", reason: "They denied this same call before." };
   const mustAsk =
-    passed.everyTime || (asks && !always.includes(toolPath(root, call))) || (guarded && repeats(uncertain));
+    passed.everyTime ||
+    (asks && !always.includes(toolPath(root, call))) ||
+    (hasPermissions && repeats(uncertain));
   return mustAsk ? { ...passed, type: "ask" } : passed;
 }
 
@@ -78,12 +80,12 @@ function checkRuling(ruling: Ruling, by: string, tool: Tool): Ruling {
   );
 }
 
-const isRecord = (value: unknown): value is Record<string, unknown> => value?.constructor === Object;
+const isPlain = (value: unknown): value is Record<string, unknown> => value?.constructor === Object;
 
 /** A rule's edit is parsed again. What it copied from the parsed input goes back to raw, so no transform runs twice. */
 function unparsed(edited: unknown, parsed: unknown, raw: unknown): unknown {
   if (edited === parsed) return raw;
-  if (!isRecord(edited) || !isRecord(parsed) || !isRecord(raw)) return edited;
+  if (!isPlain(edited) || !isPlain(parsed) || !isPlain(raw)) return edited;
   return Object.fromEntries(
     Object.entries(edited).map(([key, value]) => [key, unparsed(value, parsed[key], raw[key])]),
   );

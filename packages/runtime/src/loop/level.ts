@@ -1,11 +1,12 @@
 import type { Happening, LogEvent } from "../thread/events.ts";
-import { callsOf, isOpen, type Scope, type ToolCall } from "../thread/message.ts";
-import { EMPTY_STATE, innerOf, type ThreadState } from "../thread/state.ts";
+import { isOpen, type Scope, type ToolCall } from "../thread/message.ts";
+import { EMPTY_STATE, innerOf, lastCalls, type ThreadState } from "../thread/state.ts";
 import type { Failure, Stopped } from "../thread/stop.ts";
 import type { SuppliedResult, Thread, Until } from "../thread/thread.ts";
 import type { Definition } from "./definition.ts";
 import type { Journal } from "./journal.ts";
 import type { Queue } from "./queue.ts";
+import { tellError } from "./tell-error.ts";
 import type { Tool } from "./tool.ts";
 
 /** What a thread lends to the runs in it. */
@@ -108,10 +109,13 @@ export function stateOf(level: Level): ThreadState {
   return inner[level.position] ?? EMPTY_STATE;
 }
 
-export const openCalls = (level: Level): ToolCall[] => callsOf(stateOf(level).messages.at(-1)).filter(isOpen);
+export const openCalls = (level: Level): ToolCall[] => lastCalls(stateOf(level)).filter(isOpen);
 
 /** Whether anything new may start. Ask again after every `await` and every event. */
 export const isLive = (level: Level): boolean => !level.over && !stateOf(level).stopped;
+
+/** Whether the run is live, and has more to do before it needs a person. */
+export const isGoing = (level: Level): boolean => isLive(level) && !level.paused;
 
 /** Adds the time and the scope to a happening that was just made. A copy would cost several times as much. */
 export function stamp({ scope }: Level, happening: Happening): LogEvent {
@@ -131,14 +135,8 @@ export function stop(level: Level, stopped: Stopped): void {
 
 /** Passes an error to the nearest `onError`. */
 export function report(level: Level, error: unknown): void {
-  const onError = chainOf(level)
-    .find((each) => each.definition().onError)
-    ?.definition().onError;
-  try {
-    (onError ?? console.error)(error);
-  } catch (thrown) {
-    console.error(error, thrown);
-  }
+  const owner = chainOf(level).find((each) => each.definition().onError);
+  tellError(owner?.definition().onError, error);
 }
 
 export function toFailure(error: unknown): Failure {

@@ -1,9 +1,9 @@
 import { nanoid } from "nanoid/non-secure";
 import { createBroadcast } from "../thread/broadcast.ts";
 import { type Command, commandMethods } from "../thread/command.ts";
-import { sameValue } from "../thread/same-call.ts";
 import type { ThreadState } from "../thread/state.ts";
 import type { Meter, Thread } from "../thread/thread.ts";
+import { sameValue } from "../thread/value.ts";
 import { prepare, stoppedBy } from "./commands.ts";
 import { deferred } from "./deferred.ts";
 import type { Definition } from "./definition.ts";
@@ -113,7 +113,7 @@ export function localThread(definition: Definition, options: ThreadOptions = {})
     // With its id, a message that is tried again is known if its first try was saved after all.
     const command = given.type === "send" ? { ...given, id: given.id ?? nanoid() } : given;
     const interrupts = command.type === "stop" && runsHere();
-    const turn = inOrder(async (): Promise<Receipt | undefined> => {
+    const inLine = inOrder(async (): Promise<Receipt | undefined> => {
       const applied = await commit(command);
       if (applied === "later") return;
       const state = seat.view();
@@ -122,7 +122,7 @@ export function localThread(definition: Definition, options: ThreadOptions = {})
     });
     // A stop does not wait in line for the run in progress. In line, it stops what those ahead of it start.
     if (command.type === "stop") seat.hurry(stoppedBy(command));
-    const receipt = await turn;
+    const receipt = await inLine;
     if (receipt) return receipt;
     await running;
     return submit(command);

@@ -92,6 +92,9 @@ export interface Model {
   respond(request: ModelRequest, stream: ReplyStream): Promise<Reply>;
 }
 
+/** A model and its fallbacks, in the order in which they are tried. */
+export const withFallbacks = (model: Model): Model[] => [model, ...(model.fallbacks ?? [])];
+
 /** A failed attempt at a model call. */
 export class ModelError extends Error {
   override name = "ModelError";

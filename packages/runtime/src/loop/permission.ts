@@ -9,6 +9,7 @@ export type Ruling = Decision | { type: "ask"; everyTime?: true } | undefined;
 
 /** A rule about which calls may run. One that throws lets nothing through, and ends the run with an error. */
 export interface Permission<Context = unknown, Call extends ToolCall = ToolCall> {
+  /** A denial by this permission carries it, as `refusedBy`. */
   name: string;
   /** The call's `input` is parsed, and `raw` is what it was before. An `input` in the ruling is parsed in turn. */
   decide(

@@ -1,5 +1,5 @@
 import { nanoid } from "nanoid/non-secure";
-import { callsOf, type Message, type Part, type ToolCall } from "../thread/message.ts";
+import { callsOf, hasText, type Message, type Part, type ToolCall } from "../thread/message.ts";
 import type { ThreadState } from "../thread/state.ts";
 import type { Journal } from "./journal.ts";
 import { parseJson } from "./json.ts";
@@ -11,7 +11,7 @@ export function toMessage(level: Level, reply: Reply, { id, turn }: { id: string
   const { draft, stopped } = stateOf(level);
   const cut = typeof reply.end !== "string";
   const toCall = ({ id, name, json, replay }: RequestedCall): ToolCall => {
-    const parsed = parseJson(/\S/.test(json) ? json : "{}");
+    const parsed = parseJson(hasText(json) ? json : "{}");
     return {
       type: "call",
       id: uniqueId(level.host.journal, id),

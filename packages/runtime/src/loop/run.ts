@@ -1,10 +1,9 @@
-import { isLogged } from "../thread/events.ts";
 import type { Message } from "../thread/message.ts";
-import { type InnerState, stateAt } from "../thread/state.ts";
-import { end, interrupt } from "./end.ts";
-import type { WatchControls } from "./hook.ts";
-import { chainOf, emit, fail, isLive, type Level, report, rootOf, stateOf, toFailure } from "./level.ts";
-import { hookArgs, ownHooks, runGates } from "./run-hooks.ts";
+import type { InnerState } from "../thread/state.ts";
+import { crash, end } from "./end.ts";
+import { chainOf, emit, fail, isLive, type Level, rootOf, stateOf } from "./level.ts";
+import { runGates } from "./run-hooks.ts";
+import { watch } from "./watch.ts";
 
 /** Starts a run at this level. `enter` then carries it forward. */
 export function start(level: Level, message?: Message, as?: Pick<InnerState, "name" | "kind">): void {
@@ -23,6 +22,7 @@ export function enter(level: Level): Promise<void> {
   });
 }
 
+/** The whole of a run: its hooks begin, its turns or nodes go as far as they can, and it ends or waits. */
 async function drive(level: Level): Promise<void> {
   if (level.over) return;
   try {
@@ -50,36 +50,5 @@ export function nudge(level: Level): void {
   for (const each of chainOf(level)) {
     each.nudged = true;
     each.onNudge?.();
-  }
-}
-
-function crash(level: Level, error: unknown): void {
-  if (level.over) return;
-  report(level, error);
-  interrupt(level, { by: "error", error: toFailure(error) });
-}
-
-/** Starts the level's `watch` hooks, once. */
-export function watch(level: Level): void {
-  if (level.watched) return;
-  level.watched = true;
-  for (const { hook } of ownHooks(level, "watch")) {
-    if (!isLive(level)) return;
-    const controls: WatchControls = {
-      stop: (reason) => interrupt(level, { by: "hook", name: hook.name, reason }),
-      onEvent(listener) {
-        if (level.over) return;
-        level.cleanups.add(
-          level.host.subscribe(
-            (root, event) => isLogged(event) && listener(stateAt(root, level.scope), event),
-          ),
-        );
-      },
-    };
-    try {
-      Promise.resolve(hook.watch?.(hookArgs(level, level, controls))).catch((error) => crash(level, error));
-    } catch (error) {
-      crash(level, error);
-    }
   }
 }

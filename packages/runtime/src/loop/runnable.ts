@@ -1,6 +1,6 @@
 import type { ThreadEvent } from "../thread/events.ts";
 import type { Message, ToolCall, UserInput } from "../thread/message.ts";
-import { innerOf, type Prompt, type ThreadState } from "../thread/state.ts";
+import { isInTool, type Prompt, type ThreadState } from "../thread/state.ts";
 import type { Stopped } from "../thread/stop.ts";
 import type { Decision, Thread } from "../thread/thread.ts";
 import { deferred } from "./deferred.ts";
@@ -30,16 +30,17 @@ export interface RunOptions<Context = unknown, Call extends ToolCall = ToolCall>
   signal?: AbortSignal;
   /** Decides each prompt. Without it, a prompt is an error. */
   ask?: (prompt: Prompt<Call>) => Decision | Promise<Decision>;
+  /** Hears each event, with the state after it. Default: none. */
   onEvent?: (event: ThreadEvent, state: ThreadState<unknown, Call>) => void;
 }
 
 /** A last argument that must be given, with its `context`, if the agent's tools or hooks need one. */
-export type WithContext<Options, Context> = undefined extends Context
+type WithContext<Options, Context> = undefined extends Context
   ? [options?: Options]
   : [options: Options & { context: Context }];
 
 /** The state of a run that has ended. */
-type Ended<Answer = unknown, Call extends ToolCall = ToolCall> = ThreadState<Answer, Call> & {
+export type EndedState<Answer = unknown, Call extends ToolCall = ToolCall> = ThreadState<Answer, Call> & {
   stopped: Stopped;
 };
 
@@ -51,12 +52,12 @@ export interface Agent<Answer = unknown, Call extends ToolCall = ToolCall, Conte
   run(
     input: UserInput,
     ...options: WithContext<RunOptions<Context, Call>, Context>
-  ): Promise<Ended<Answer, Call>>;
+  ): Promise<EndedState<Answer, Call>>;
   /** As `run`, giving each event but the deltas of agents used as tools. Leaving early stops the run. */
   stream(
     input: UserInput,
     ...options: WithContext<RunOptions<Context, Call>, Context>
-  ): AsyncGenerator<ThreadEvent, Ended<Answer, Call>>;
+  ): AsyncGenerator<ThreadEvent, EndedState<Answer, Call>>;
   /** Opens a conversation that can pause, stop and go on. */
   thread(...options: WithContext<ThreadOptions<Context>, Context>): Thread<Answer, Call>;
 }
@@ -98,7 +99,7 @@ async function runOnce(
   thread: Thread,
   input: UserInput,
   { signal, ask, onEvent }: RunOptions,
-): Promise<Ended> {
+): Promise<EndedState> {
   // A stop that cannot be delivered leaves the run to end by itself.
   const abort = (): unknown => thread.stop(signal?.reason).catch(() => {});
   if (onEvent) thread.subscribe((state, event) => onEvent(event, state));
@@ -115,25 +116,18 @@ async function runOnce(
   }
   const { state } = thread;
   if (state.stopped?.by === "error") throw new RunError(state.stopped.error.message, state);
-  return state as Ended;
+  return state as EndedState;
 }
 
 /** Whether an event is a delta, or voids the deltas, of an agent used as a tool. */
-function isAside(event: ThreadEvent, root: ThreadState): boolean {
-  if (!event.scope || !["text", "reasoning", "discard"].includes(event.type)) return false;
-  let state = root;
-  return event.scope.some((key) => {
-    const inner = innerOf(state, key);
-    if (inner) state = inner;
-    return inner?.kind === "tool";
-  });
-}
+const isAside = ({ type, scope }: ThreadEvent, root: ThreadState): boolean =>
+  !!scope && ["text", "reasoning", "discard"].includes(type) && isInTool(root, scope);
 
 async function* streamOnce(
   thread: Thread,
   input: UserInput,
   options: RunOptions,
-): AsyncGenerator<ThreadEvent, Ended> {
+): AsyncGenerator<ThreadEvent, EndedState> {
   const events: ThreadEvent[] = [];
   let wake = (): void => {};
   let ended = false;

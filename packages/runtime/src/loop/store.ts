@@ -18,5 +18,6 @@ export interface Store {
   append(id: string, length: number, events: readonly LogEvent[]): Promise<boolean>;
   /** The threads whose ids start with `prefix` (default: all), newest first. */
   list(prefix?: string): Promise<ThreadSummary[]>;
+  /** Removes a thread's log. An unknown thread is no error. */
   delete(id: string): Promise<void>;
 }

@@ -10,7 +10,9 @@ import { type ParsedOf, type RawOf, type Schema, toInputSchema } from "./schema.
 export interface ToolContext<Context = unknown> {
   /** Fires when the run is interrupted or the call times out. */
   signal: AbortSignal;
+  /** Unique in the thread, so it can serve as an idempotency key. */
   callId: string;
+  /** What the caller passed. It is never stored or sent to a model. */
   context: Context;
   /** The state when the call started. */
   state: ThreadState;
@@ -39,7 +41,9 @@ interface ToolTraits {
 export interface ToolOptions<Name extends string, Input extends Schema, Output, Context> extends ToolTraits {
   /** Up to 64 letters, digits, `_` and `-`. */
   name: Name;
+  /** Tells the model what the tool does, and when to use it. */
   description: string;
+  /** The schema of an object. A call that does not fit it is `invalid`, and does not run. */
   input: Input;
   /** Without it, a person or the page supplies the result. */
   run?: (input: ParsedOf<Input>, call: ToolContext<Context>) => Output | Promise<Output>;
@@ -81,6 +85,9 @@ export interface InnerCalls<Call extends ToolCall> {
 export class ToolError extends Error {
   override name = "ToolError";
 }
+
+/** All that the model, the log and the page learn of any other error. */
+export const TOOL_FAILED = "The tool failed.";
 
 /** Defines a tool. The types of its input, output and context flow to the agent. */
 export function tool<const Name extends string, Input extends Schema, Output = unknown, Context = unknown>(

@@ -1,5 +1,6 @@
 import { findCall } from "../thread/edit.ts";
-import { callsOf, isOwn, type ToolCall } from "../thread/message.ts";
+import { isOwn, type ToolCall } from "../thread/message.ts";
+import { lastCalls } from "../thread/state.ts";
 import { checkCall } from "./check-call.ts";
 import { execute } from "./execute.ts";
 import { emit, isLive, type Level, openCalls, save, stateOf } from "./level.ts";
@@ -62,7 +63,7 @@ async function runGroup(level: Level, group: ReadonlySet<string>): Promise<boole
 
 /** On `resume`, goes back into the agents that an outer stop cut short. */
 export function reopenAgentCalls(level: Level): void {
-  for (const { id, resumable } of callsOf(stateOf(level).messages.at(-1))) {
+  for (const { id, resumable } of lastCalls(stateOf(level))) {
     if (resumable && isLive(level)) emit(level, { type: "call", id, change: { status: "running" } });
   }
 }

@@ -1,7 +1,8 @@
+import type { AnswerOf, CallsOf, ContextOf } from "../loop/infer.ts";
 import { checkKeys } from "../loop/options.ts";
 import type { Schema } from "../loop/schema.ts";
 import { type InnerCalls, type Tool, tool } from "../loop/tool.ts";
-import { type AnswerOf, type CallsOf, type ContextFor, definitionOf, type Member } from "./members.ts";
+import { definitionOf, type Member } from "./members.ts";
 import { textFields } from "./text-fields.ts";
 
 /** What `asTool` takes. */
@@ -17,7 +18,7 @@ export interface AsToolOptions<Name extends string = string>
 export function asTool<Inner extends Member, const Name extends string>(
   agent: Inner,
   options: AsToolOptions<Name>,
-): Tool<Name, Schema<{ task: string }>, AnswerOf<Inner>, ContextFor<Inner>> & InnerCalls<CallsOf<Inner>>;
+): Tool<Name, Schema<{ task: string }>, AnswerOf<Inner>, ContextOf<Inner>> & InnerCalls<CallsOf<Inner>>;
 export function asTool(agent: Member, options: AsToolOptions): Tool {
   checkKeys("asTool()", options, "name description readOnly parallel");
   const input = textFields({

@@ -1,5 +1,5 @@
 import { nanoid } from "nanoid/non-secure";
-import { type Message, type Part, textOf } from "../thread/message.ts";
+import { hasText, type Message, type Part, textOf } from "../thread/message.ts";
 import { innerOf, type ThreadState } from "../thread/state.ts";
 
 /**
@@ -18,7 +18,7 @@ export function briefing(state: ThreadState, name: string, overhears: boolean): 
     .flatMap((message): readonly Part[] => {
       if (message.role === "user") return message.parts;
       const text = textOf(message);
-      return /\S/.test(text)
+      return hasText(text)
         ? [{ type: "text", text: `Said earlier by "${message.agent ?? "assistant"}":\n${text}` }]
         : [];
     });

@@ -1,4 +1,5 @@
 import { CONTROL_KEYS, type Controls } from "../loop/definition.ts";
+import type { AnswerOf, CallsOf, ContextOf } from "../loop/infer.ts";
 import { toJson } from "../loop/json.ts";
 import { localAgent } from "../loop/local-agent.ts";
 import { checkKeys } from "../loop/options.ts";
@@ -8,14 +9,7 @@ import type { ThreadState } from "../thread/state.ts";
 import { succeeded } from "../thread/stop.ts";
 import { orchestration } from "./conduct.ts";
 import { joinRule, reachable } from "./joins.ts";
-import {
-  type AnswerOf,
-  type CallsOf,
-  type ContextFor,
-  checkMember,
-  defineMembers,
-  type Member,
-} from "./members.ts";
+import { checkMember, defineMembers, type Member } from "./members.ts";
 
 type Nodes = Readonly<Record<string, Member>>;
 
@@ -31,16 +25,18 @@ export type Edge<Named extends Nodes = Record<string, Agent>> = {
 /** What `graph` takes. */
 export interface GraphOptions<Named extends Nodes = Record<string, Agent>, Context = unknown>
   extends Controls<Context, CallsOf<Named[keyof Named]>> {
+  /** Agents, graphs or swarms, by name. */
   nodes: Named;
   /** The node that takes each message. */
   entry: NoInfer<keyof Named & string>;
+  /** Every node must be reachable from `entry`. Default: none. */
   edges?: readonly NoInfer<Edge<Named>>[];
 }
 
 /** Runs agents along edges, in one thread. Independent nodes run side by side, and the last one's answer is the graph's. */
 export function graph<Named extends Nodes, Context = unknown>(
   options: GraphOptions<Named, Context>,
-): Agent<AnswerOf<Named[keyof Named]>, CallsOf<Named[keyof Named]>, Context & ContextFor<Named[keyof Named]>>;
+): Agent<AnswerOf<Named[keyof Named]>, CallsOf<Named[keyof Named]>, Context & ContextOf<Named[keyof Named]>>;
 export function graph(options: GraphOptions): Agent {
   const owner = "graph()";
   checkKeys(owner, options, `nodes entry edges ${CONTROL_KEYS}`);

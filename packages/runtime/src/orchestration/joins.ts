@@ -1,11 +1,11 @@
 import type { Routing } from "./conduct.ts";
 
-type Link = { from: string; to: string };
+type Edge = { from: string; to: string };
 
-/** For each node, all the nodes that these links lead to from it. */
-export function reachable(links: readonly Link[]): (from: string) => ReadonlySet<string> {
+/** For each node, all the nodes that these edges lead to from it. */
+export function reachable(edges: readonly Edge[]): (from: string) => ReadonlySet<string> {
   const known = new Map<string, Set<string>>();
-  const next = targetsOf(links);
+  const next = targetsOf(edges);
   return (from) => {
     let found = known.get(from);
     if (!found) {
@@ -17,16 +17,16 @@ export function reachable(links: readonly Link[]): (from: string) => ReadonlySet
   };
 }
 
-function targetsOf(links: readonly Link[]): (from: string) => readonly string[] {
+function targetsOf(edges: readonly Edge[]): (from: string) => readonly string[] {
   const targets = new Map<string, string[]>();
-  for (const { from, to } of links) targets.set(from, [...(targets.get(from) ?? []), to]);
+  for (const { from, to } of edges) targets.set(from, [...(targets.get(from) ?? []), to]);
   return (from) => targets.get(from) ?? [];
 }
 
-/** The links, less those that close a cycle as seen from the entry. */
-function forwardLinks(entry: string, links: readonly Link[]): Link[] {
-  const next = targetsOf(links);
-  const forward: Link[] = [];
+/** The edges, less those that close a cycle as seen from the entry. */
+function forwardEdges(entry: string, edges: readonly Edge[]): Edge[] {
+  const next = targetsOf(edges);
+  const forward: Edge[] = [];
   const seen = new Set<string>();
   const onPath = new Set<string>();
   const walk = (from: string): void => {
@@ -47,9 +47,9 @@ function forwardLinks(entry: string, links: readonly Link[]): Link[] {
  * wait for a branch that was not taken. In a cycle, work that was sent back belongs to the next round:
  * it waits for all of this round, and holds none of it up.
  */
-export function joinRule(entry: string, links: readonly Link[]): Routing["mayStart"] {
-  const reach = reachable(links);
-  const reachForward = reachable(forwardLinks(entry, links));
+export function joinRule(entry: string, edges: readonly Edge[]): Routing["mayStart"] {
+  const reach = reachable(edges);
+  const reachForward = reachable(forwardEdges(entry, edges));
   return (name, { memory: { handovers } }, busy) => {
     const sentBack = (node: string): boolean =>
       !busy.includes(node) &&

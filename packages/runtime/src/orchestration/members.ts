@@ -4,23 +4,6 @@ import type { Agent } from "../loop/runnable.ts";
 /** An agent, graph or swarm that can be put inside another. */
 export type Member = Pick<Agent, "definition">;
 
-/** The answer of each of some members. */
-export type AnswerOf<Members> =
-  Members extends Agent<infer Answer, infer _Call, infer _Context> ? Answer : never;
-
-/** The calls that some members can make. */
-export type CallsOf<Members> =
-  Members extends Agent<infer _Answer, infer Call, infer _Context> ? Call : never;
-
-/** The context that satisfies every one of some members. */
-export type ContextFor<Members> = (
-  Members extends Agent<infer _Answer, infer _Call, infer Context>
-    ? (context: Context) => void
-    : never
-) extends (context: infer All) => void
-  ? All
-  : unknown;
-
 export function definitionOf(member: Member, role: string): Definition {
   if (member?.definition) return member.definition;
   throw new TypeError(`${role} must come from createAgent(), graph() or swarm().`);

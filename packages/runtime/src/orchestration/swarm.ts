@@ -1,19 +1,13 @@
 import { CONTROL_KEYS, type Controls, type Definition } from "../loop/definition.ts";
+import type { AnswerOf, CallsOf, ContextOf } from "../loop/infer.ts";
 import { localAgent } from "../loop/local-agent.ts";
 import { checkKeys } from "../loop/options.ts";
 import type { Agent } from "../loop/runnable.ts";
 import { type Tool, ToolError, tool } from "../loop/tool.ts";
-import { callsOf, type ToolCall } from "../thread/message.ts";
-import type { ThreadState } from "../thread/state.ts";
+import type { ToolCall } from "../thread/message.ts";
+import { lastCalls, type ThreadState } from "../thread/state.ts";
 import { orchestration } from "./conduct.ts";
-import {
-  type AnswerOf,
-  type CallsOf,
-  type ContextFor,
-  checkMember,
-  defineMembers,
-  type Member,
-} from "./members.ts";
+import { checkMember, defineMembers, type Member } from "./members.ts";
 import { stopPingPong } from "./ping-pong.ts";
 import { textFields } from "./text-fields.ts";
 
@@ -25,6 +19,7 @@ export type HandoffCall = ToolCall<"handoff", { to: string; message: string }, s
 /** What `swarm` takes. Its `baseline` defaults to `[stopPingPong()]`. */
 export interface SwarmOptions<Named extends Agents = Record<string, Agent>, Context = unknown>
   extends Controls<Context, CallsOf<Named[keyof Named]> | HandoffCall> {
+  /** Two or more, by the names that they hand off to. */
   agents: Named;
   /** The agent that takes the first message. Later ones go to the agent that spoke last. */
   entry: NoInfer<keyof Named & string>;
@@ -36,7 +31,7 @@ export function swarm<Named extends Agents, Context = unknown>(
 ): Agent<
   AnswerOf<Named[keyof Named]>,
   CallsOf<Named[keyof Named]> | HandoffCall,
-  Context & ContextFor<Named[keyof Named]>
+  Context & ContextOf<Named[keyof Named]>
 >;
 export function swarm(options: SwarmOptions): Agent {
   const owner = "swarm()";
@@ -66,10 +61,8 @@ export function swarm(options: SwarmOptions): Agent {
 }
 
 /** The handoff that an agent's newest reply has made. */
-const handoffIn = ({ messages }: ThreadState): HandoffCall | undefined =>
-  callsOf(messages.at(-1)).find(
-    (call): call is HandoffCall => call.name === "handoff" && call.status === "done",
-  );
+const handoffIn = (state: ThreadState): HandoffCall | undefined =>
+  lastCalls(state).find((call): call is HandoffCall => call.name === "handoff" && call.status === "done");
 
 function withHandoff(name: string, agent: Definition, names: readonly string[]): Definition {
   if (!("model" in agent)) {

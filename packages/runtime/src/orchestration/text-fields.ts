@@ -1,4 +1,5 @@
 import type { Schema } from "../loop/schema.ts";
+import { hasText } from "../thread/message.ts";
 
 /** The schema of an object of texts, for our own tools. It spares bundles a schema library. */
 export function textFields<Key extends string>(
@@ -19,7 +20,7 @@ export function textFields<Key extends string>(
       validate(value) {
         const issues = entries.flatMap(([key, field]) => {
           const text: unknown = Object(value)[key];
-          if (typeof text === "string" && (field.enum?.includes(text) ?? /\S/.test(text))) return [];
+          if (typeof text === "string" && (field.enum?.includes(text) ?? hasText(text))) return [];
           return {
             path: [key],
             message: field.enum ? `Expected one of: ${field.enum.join(", ")}` : "Expected some text",

@@ -1,8 +1,9 @@
 import { ModelError } from "../loop/model.ts";
+import { sentence } from "../thread/stop.ts";
 import { inBrowser } from "./options.ts";
 
 /** What is known of a request that failed. An error inside a stream has only a body. */
-interface Refusal {
+interface FailedRequest {
   status?: number;
   headers?: Pick<Headers, "get">;
   /** As text, or parsed. */
@@ -40,14 +41,14 @@ function cureFor(status: number | undefined, text: string): string {
   return "";
 }
 
-function waitOf(headers: Refusal["headers"]): number | undefined {
+function waitOf(headers: FailedRequest["headers"]): number | undefined {
   const after = headers?.get("retry-after") ?? "";
   const exact = Number.parseFloat(headers?.get("retry-after-ms") ?? "");
   return [exact, Number.parseFloat(after) * 1000, Date.parse(after) - Date.now()].find((ms) => ms >= 0);
 }
 
 /** An error that names the cause and the cure, and says whether another attempt may succeed. */
-export function refused({ status, headers, body }: Refusal): ModelError {
+export function refused({ status, headers, body }: FailedRequest): ModelError {
   const error = innermost(parse(body)) ?? "";
   const whole = typeof error === "string" ? error : JSON.stringify(error);
   const isPage = /^\s*</.test(whole);
@@ -63,8 +64,12 @@ export function refused({ status, headers, body }: Refusal): ModelError {
   const said = isPage ? "it sent a web page" : (typeof message === "string" ? message : whole).trim();
   const cure = isPage && !retryable ? "Check baseURL." : cureFor(status, whole);
   const opening = status ? `The provider answered ${status}` : "The provider reported an error";
-  const sentence = (said ? `${opening}: ${said}` : opening).replace(/(?<![.!?])$/, ".");
-  return new ModelError(`${sentence} ${cure}`.trim(), { status, retryable, retryAfterMs: waitOf(headers) });
+
+  return new ModelError(`${sentence(opening, said)} ${cure}`.trim(), {
+    status,
+    retryable,
+    retryAfterMs: waitOf(headers),
+  });
 }
 
 export function unreachable(url: string, cause: unknown): ModelError {

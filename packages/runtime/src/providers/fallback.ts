@@ -1,4 +1,4 @@
-import type { Model } from "../loop/model.ts";
+import { type Model, withFallbacks } from "../loop/model.ts";
 
 /** A model that turns to the next when one is down or overloaded. Each call tries the first again. */
 export function fallback(first: Model, ...others: Model[]): Model {
@@ -12,6 +12,6 @@ export function fallback(first: Model, ...others: Model[]): Model {
     price,
     maxTokens,
     respond: (request, stream) => first.respond(request, stream),
-    fallbacks: [...fallbacks, ...others.flatMap((model) => [model, ...(model.fallbacks ?? [])])],
+    fallbacks: [...fallbacks, ...others.flatMap(withFallbacks)],
   };
 }

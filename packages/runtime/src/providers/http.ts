@@ -1,4 +1,5 @@
 import { ModelError, type Reply, type ReplyStream } from "../loop/model.ts";
+import { joinUrl } from "./apis.ts";
 import { unreachable, withoutSecrets } from "./failure.ts";
 import type { ProviderOptions } from "./options.ts";
 import { type ReplyReader, readStream } from "./read-stream.ts";
@@ -42,8 +43,7 @@ async function post(
   headers: Record<string, string>,
   signal: AbortSignal,
 ): Promise<Response> {
-  const [base = "", query] = (baseURL || defaultURL).split("?");
-  const url = base.replace(/\/$/, "") + path + (query ? `?${query}` : "");
+  const url = joinUrl(baseURL || defaultURL, path);
   try {
     return await send(url, { method: "POST", headers, body, signal });
   } catch (cause) {

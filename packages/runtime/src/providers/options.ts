@@ -9,19 +9,19 @@ export interface ProviderOptions {
   model: string;
   /** Optional with a `baseURL`, `headers` or `fetch` of your own. It is never read from the environment. */
   apiKey?: string;
-  /** It may be relative, for a proxy on the page's own origin. */
+  /** It may be relative, for a proxy on the page's own origin. Default: the provider's. */
   baseURL?: string;
   /** Default: the global `fetch`. */
   fetch?: (url: string, init: RequestInit) => Promise<Response>;
-  /** Added to each request. A function is called before every attempt. */
+  /** Added to each request. A function is called before every attempt. Default: none. */
   headers?: HeaderValues | (() => HeaderValues | Promise<HeaderValues>);
-  /** The token limit of one reply, thinking included. */
+  /** The token limit of one reply, thinking included. Default: 32,000 for Anthropic, and otherwise the model's own. */
   maxTokens?: number;
   /** Dollars per million tokens. Without it, usage has no `dollars`. */
   price?: Price;
-  /** More fields for the body of each request, under the API's own names. */
+  /** More fields for the body of each request, under the API's own names. Default: none. */
   body?: Record<string, unknown>;
-  /** Signatures and other private blocks go back only to a provider of the same name. */
+  /** Signatures and other private blocks go back only to a provider of the same name. Default: "anthropic", "openai" or the host. */
   name?: string;
   /** Lets `apiKey` be used in a browser, where anyone who opens the page can read it. Default: false. */
   dangerouslyAllowBrowser?: boolean;

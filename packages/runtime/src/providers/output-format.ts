@@ -1,12 +1,12 @@
-import { parseJson } from "../loop/json.ts";
+import { parseFencedJson } from "../loop/json.ts";
 import type { ModelRequest, Reply } from "../loop/model.ts";
 import { once } from "../loop/once.ts";
 import { type JsonSchema, target } from "../loop/schema.ts";
+import { hasText } from "../thread/message.ts";
 import type { SchemaNode } from "./tool-schema.ts";
-import { hasText } from "./wire.ts";
 
 /** An `output` schema in the subset that providers enforce while they decode. */
-export interface OutputFormat {
+interface OutputFormat {
   schema: JsonSchema;
   /** How many of its properties are optional. */
   optional: number;
@@ -94,7 +94,7 @@ export function unwrap(reply: Reply, format: OutputFormat | undefined): Reply {
   if (!format?.wrapped) return reply;
   const parts = reply.parts.map((part) => {
     if (part.type !== "text") return part;
-    const json = parseJson(part.text.trim().replace(/^```(?:json)?|```$/gi, ""));
+    const json = parseFencedJson(part.text);
     const answer = Object(json.issues === undefined && json.value);
     return Object.keys(answer).join() === "value" ? { ...part, text: JSON.stringify(answer.value) } : part;
   });

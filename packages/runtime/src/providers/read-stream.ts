@@ -10,7 +10,7 @@ export interface ReplyReader {
   close?(): Reply | undefined;
 }
 
-const MAX_EVENT_MB = 32;
+export const MAX_EVENT_MB = 32;
 const MAX_REPLY_MB = 128;
 /** How much is kept of a body that is not a stream. */
 const MAX_ERROR_LENGTH = 65_536;

@@ -1,5 +1,12 @@
 import type { Reply } from "../loop/model.ts";
-import { type FilePart, isTextFile, type Message, type Replay, type ToolCall } from "../thread/message.ts";
+import {
+  type FilePart,
+  hasText,
+  isTextFile,
+  type Message,
+  type Replay,
+  type ToolCall,
+} from "../thread/message.ts";
 import { callForModel } from "../thread/result-text.ts";
 
 /** JSON with no half of a surrogate pair, which APIs refuse. Only such a half is ever written as `\ud…`. */
@@ -24,8 +31,6 @@ export function bodyJson(fields: object, lists: Record<string, readonly string[]
   }
   return `${body}}`;
 }
-
-export const hasText = (text: string): boolean => /\S/.test(text);
 
 /** What `provider` left on a part or a message. It was written by that provider's reader, so its type is known. */
 export const replayOf = <Data = object>(

@@ -1,11 +1,10 @@
+import type { AnswerOf, CallsOf } from "../loop/infer.ts";
 import { type Agent, runnable } from "../loop/runnable.ts";
 import type { ThreadSummary } from "../loop/store.ts";
 import type { ToolCall } from "../thread/message.ts";
 import { type Connection, request } from "./connection.ts";
 import type { PageTools } from "./page-tools.ts";
 import { remoteThread } from "./remote-thread.ts";
-
-export type { PageToolContext, PageTools } from "./page-tools.ts";
 
 /** What `remoteAgent` takes. */
 export interface RemoteAgentOptions<Call extends ToolCall = ToolCall> extends Connection {
@@ -23,12 +22,8 @@ export interface RemoteAgent<Answer = unknown, Call extends ToolCall = ToolCall>
   delete(id: string): Promise<void>;
 }
 
-type Served = Pick<Agent, "definition">;
-type AnswerOf<Of> = Of extends Agent<infer Answer, infer _Call, infer _Context> ? Answer : unknown;
-type CallsOf<Of> = Of extends Agent<infer _Answer, infer Call, infer _Context> ? Call : ToolCall;
-
 /** Reaches an agent on a server. `remoteAgent<typeof agent>` carries its answer and call types. */
-export function remoteAgent<Of extends Served = Agent>(
+export function remoteAgent<Of extends Pick<Agent, "definition"> = Agent>(
   options: RemoteAgentOptions<CallsOf<Of>>,
 ): RemoteAgent<AnswerOf<Of>, CallsOf<Of>>;
 export function remoteAgent(remote: RemoteAgentOptions): RemoteAgent {

@@ -7,7 +7,7 @@ export const LOST = "The connection to the server was lost.";
 export interface Connection {
   /** Where the handler is, such as "/agent". A thread is at `url/id`. */
   url: string;
-  /** A function is called again for every request. */
+  /** A function is called again for every request. Default: none. */
   headers?: HeadersInit | (() => HeadersInit | Promise<HeadersInit>);
   /** Default: the global one. */
   fetch?: (url: string, init: RequestInit) => Promise<Response>;

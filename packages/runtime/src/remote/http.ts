@@ -1,5 +1,6 @@
 import { isTooDeep } from "../loop/json.ts";
 import { checkCount } from "../loop/options.ts";
+import { tellError } from "../loop/tell-error.ts";
 import { CommandError } from "../thread/command.ts";
 
 /** The options that all of the server's endpoints share. */
@@ -36,10 +37,10 @@ export const forbidden = (): Refusal => new Refusal(403, "You are not allowed to
 export type Refused = Response | undefined | null | false | "" | 0;
 
 /** What `authorize` gave, unless it turned the request away. */
-export function unlessRefused<Granted>(verdict: Granted | Refused): Granted {
-  if (!verdict) throw forbidden();
-  if (verdict instanceof Response) throw verdict;
-  return verdict;
+export function unlessRefused<Granted>(authorization: Granted | Refused): Granted {
+  if (!authorization) throw forbidden();
+  if (authorization instanceof Response) throw authorization;
+  return authorization;
 }
 
 export const json = (body: unknown, status = 200): Response =>
@@ -50,15 +51,6 @@ export const STREAM_HEADERS = {
   "cache-control": "no-store, no-transform",
   "x-accel-buffering": "no",
 };
-
-/** Passes an error to an `onError`, which may itself throw. */
-export function tell(onError: EndpointOptions["onError"], error: unknown): void {
-  try {
-    (onError ?? console.error)(error);
-  } catch (thrown) {
-    console.error(error, thrown);
-  }
-}
 
 /** Wraps `serve` so that other sites cannot call it, and no error but a refusal reaches the page. */
 export function endpoint(
@@ -88,7 +80,7 @@ export function endpoint(
       if (error instanceof Response) return new Response(error.body, error);
       if (error instanceof Refusal) return json({ error: { message: error.message } }, error.status);
       if (error instanceof CommandError) return json({ error: { message: error.message } }, 422);
-      tell(onError, error);
+      tellError(onError, error);
       return json({ error: { message: SERVER_FAULT } }, 500);
     }
   }

@@ -1,5 +1,5 @@
 import { type Command, CommandError } from "../thread/command.ts";
-import { sameValue } from "../thread/same-call.ts";
+import { sameValue } from "../thread/value.ts";
 import { backOff, type Connection, LOST, readFrames, request } from "./connection.ts";
 import type { Mirror } from "./mirror.ts";
 import type { Frame } from "./wire.ts";

@@ -4,8 +4,9 @@ import { checkKeys } from "../loop/options.ts";
 import { createQueue } from "../loop/queue.ts";
 import type { Agent } from "../loop/runnable.ts";
 import type { Store, ThreadSummary } from "../loop/store.ts";
+import { tellError } from "../loop/tell-error.ts";
 import type { ToolCall } from "../thread/message.ts";
-import { ENDPOINT_KEYS, type EndpointOptions, type Refused, tell, unlessRefused } from "./http.ts";
+import { ENDPOINT_KEYS, type EndpointOptions, type Refused, unlessRefused } from "./http.ts";
 import type { RemoteCommand } from "./wire.ts";
 
 /** What a request asks for. A `list` has no thread. */
@@ -18,7 +19,7 @@ export type Grant<Context = unknown> = { owner: string } & (undefined extends Co
   ? { context?: Context }
   : { context: Context });
 
-type Verdict<Context> = Grant<Context> | Refused;
+type Authorization<Context> = Grant<Context> | Refused;
 
 /** What `createHandler` and `createAgUiHandler` take. */
 export interface HandlerOptions<Context = unknown> extends EndpointOptions {
@@ -26,12 +27,16 @@ export interface HandlerOptions<Context = unknown> extends EndpointOptions {
   agent: Pick<Agent<unknown, ToolCall, Context>, "definition"> & {
     thread(options: { context: Context }): unknown;
   };
+  /** Keeps the threads, each under its `threadKey`. */
   store: Store;
   /** Called for every request. Anything falsy is a 403, and a `Response` is sent as it is. */
-  authorize(request: Request, access: Access): Verdict<NoInfer<Context>> | Promise<Verdict<NoInfer<Context>>>;
+  authorize(
+    request: Request,
+    access: Access,
+  ): Authorization<NoInfer<Context>> | Promise<Authorization<NoInfer<Context>>>;
   /** Stops a run when the last connection to it closes. Default: false, and the run goes on. */
   stopOnDisconnect?: boolean;
-  /** Gets a promise for each run, for a platform that would otherwise end the work with the response. */
+  /** Gets a promise for each run, for a platform that would otherwise end the work with the response. Default: none. */
   waitUntil?(work: Promise<unknown>): void;
 }
 
@@ -52,7 +57,7 @@ export interface LiveThread {
   report(error: unknown): void;
 }
 
-export interface LiveThreads {
+interface LiveThreads {
   onError: EndpointOptions["onError"];
   authorize(request: Request, access: Access): Promise<Grant>;
   /** Responds from the thread as it stands. */
@@ -74,7 +79,7 @@ export function createLiveThreads(name: string, options: HandlerOptions): LiveTh
     throw new TypeError(`${name} needs a "store", such as sqlStore(query) or memoryStore().`);
   }
   const onError = options.onError ?? definition.onError;
-  const report = (error: unknown): void => tell(onError, error);
+  const report = (error: unknown): void => tellError(onError, error);
   const threads = new Map<string, LiveThread>();
 
   const open = (key: string, context: unknown): LiveThread => {

@@ -2,10 +2,10 @@ import { CommandError } from "../thread/command.ts";
 import { isLogged, type LiveEvent, type LogEvent, type ThreadEvent } from "../thread/events.ts";
 import type { Message, Scope } from "../thread/message.ts";
 import { reduce, replay } from "../thread/reduce.ts";
-import { sameValue } from "../thread/same-call.ts";
 import { EMPTY_STATE, stateAt, type ThreadState } from "../thread/state.ts";
 import type { Meter } from "../thread/thread.ts";
 import { NO_USAGE } from "../thread/usage.ts";
+import { sameValue } from "../thread/value.ts";
 import type { Frame, SyncFrame } from "./wire.ts";
 
 /** A client's copy of a server's thread. */
@@ -36,7 +36,7 @@ export function createMirror(
   /** Plays the deltas that were missed, so that a listener hears each character once. */
   function fillDraft({ message, scope }: { message: Message; scope?: Scope }): void {
     let seen = 0;
-    for (const part of stateAt(mirror.state, scope ?? []).draft?.parts ?? []) {
+    for (const part of stateAt(mirror.state, scope).draft?.parts ?? []) {
       if ("text" in part) seen += part.text.length;
     }
     for (const part of message.parts) {

@@ -1,4 +1,4 @@
-import { ToolError } from "../loop/tool.ts";
+import { TOOL_FAILED, ToolError } from "../loop/tool.ts";
 import { type Command, CommandError } from "../thread/command.ts";
 import type { ToolCall } from "../thread/message.ts";
 import type { Prompt, ThreadState } from "../thread/state.ts";
@@ -67,7 +67,7 @@ export function createPageTools(page: Page): {
       // A tool that gives up at its signal has told us nothing of what it did.
       if (signal.aborted) return false;
       console.error(error);
-      return answer({ error: "The tool failed." });
+      return answer({ error: TOOL_FAILED });
     }
     return answer({ output }).catch((error) => {
       if (!(error instanceof CommandError)) throw error;

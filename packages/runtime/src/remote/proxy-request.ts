@@ -1,3 +1,5 @@
+import { ANTHROPIC_URL, ANTHROPIC_VERSION, OPENAI_URL } from "../providers/apis.ts";
+import { isObject } from "../thread/value.ts";
 import { Refusal } from "./http.ts";
 
 /** One API, as far as a proxy must know it. */
@@ -18,15 +20,15 @@ const SHARED_FIELDS = "model stream tools tool_choice temperature top_p";
 
 export const APIS = {
   anthropic: {
-    baseURL: "https://api.anthropic.com",
+    baseURL: ANTHROPIC_URL,
     path: "/v1/messages",
     limits: ["max_tokens"],
     fields: "messages system thinking output_config cache_control stop_sequences top_k",
     toolTypes: [undefined, "custom"],
-    headers: { "anthropic-version": "2026-10-21" },
+    headers: { "anthropic-version": ANTHROPIC_VERSION },
   },
   openai: {
-    baseURL: "https://api.openai.com/v1",
+    baseURL: OPENAI_URL,
     path: "/responses",
     limits: ["max_output_tokens"],
     fields: "input instructions reasoning text include store parallel_tool_calls prompt_cache_key",
@@ -42,7 +44,7 @@ export const APIS = {
 } as const satisfies Record<string, Api>;
 
 /** What a proxy lets through. */
-export interface Allowance {
+interface Policy {
   models: readonly string[];
   maxTokens: number;
   fields: readonly string[];
@@ -50,8 +52,8 @@ export interface Allowance {
 
 const quote = (value: unknown): string => JSON.stringify(String(value).slice(0, 100));
 
-/** The body to send on, with its token limit capped. Anything past the allowance is refused. */
-export function admit(given: unknown, api: Api, { models, maxTokens, fields }: Allowance): object {
+/** The body to send on, with its token limit capped. Anything outside the policy is refused. */
+export function admit(given: unknown, api: Api, { models, maxTokens, fields }: Policy): object {
   const body: Record<string, unknown> = { ...Object(given) };
   if (typeof body.model !== "string" || !models.includes(body.model)) {
     throw new Refusal(400, `This proxy does not serve that model. Its models are: ${models.join(", ")}.`);
@@ -85,10 +87,9 @@ export function admit(given: unknown, api: Api, { models, maxTokens, fields }: A
 
 /** Whether content would make the provider fetch a URL, or read what is stored under the server's key. */
 function pointsElsewhere(content: unknown): boolean {
-  if (typeof content !== "object" || content === null) return false;
+  if (!isObject(content)) return false;
   // An item that is nothing but an id stands for a stored one.
-  if ("id" in content && !Object(content).type && !("role" in content) && !("function" in content))
-    return true;
+  if ("id" in content && !content.type && !("role" in content) && !("function" in content)) return true;
   return Object.entries(content).some(([key, value]) => {
     // A call's input and a citation may hold any field, and are only read as text.
     if (key === "input" || key === "citations" || key === "annotations") return false;

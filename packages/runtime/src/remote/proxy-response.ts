@@ -1,11 +1,9 @@
 import { createParser } from "eventsource-parser";
 import type { ModelError } from "../loop/model.ts";
+import { UNBOUND } from "../providers/apis.ts";
 import { refused, unreachable } from "../providers/failure.ts";
+import { MAX_EVENT_MB } from "../providers/read-stream.ts";
 import { json, STREAM_HEADERS } from "./http.ts";
-
-const MAX_EVENT_LENGTH = 32_000_000;
-/** The provider in the page looks for these words, and then asks for old thinking to be dropped. */
-const UNBOUND = "bound to a different conversation";
 
 /** An error of the provider in our own words, which the page's retries still understand. */
 function restate({ message, retryable }: ModelError): object {
@@ -60,7 +58,7 @@ export function relayStream(
   }
 
   const parser = createParser({
-    maxBufferSize: MAX_EVENT_LENGTH,
+    maxBufferSize: MAX_EVENT_MB * 1e6,
     onEvent({ event, data }) {
       if (over) return;
       const reported = errorIn(event, data);

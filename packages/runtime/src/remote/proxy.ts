@@ -1,5 +1,7 @@
 import type { ModelError } from "../loop/model.ts";
 import { checkCount, checkKeys } from "../loop/options.ts";
+import { tellError } from "../loop/tell-error.ts";
+import { joinUrl, THINKING_BETA } from "../providers/apis.ts";
 import { refused, unreachable, withoutSecrets } from "../providers/failure.ts";
 import {
   ENDPOINT_KEYS,
@@ -9,21 +11,20 @@ import {
   Refusal,
   type Refused,
   readJson,
-  tell,
   unlessRefused,
 } from "./http.ts";
 import { APIS, type Api, admit } from "./proxy-request.ts";
 import { relayFailure, relayStream } from "./proxy-response.ts";
 
 /** With `{ owner }`, one `authorize` can serve a handler too. */
-type Verdict = true | { owner: string } | Refused;
+type Authorization = true | { owner: string } | Refused;
 
 /** What `createProxy` takes. */
 export interface ProxyOptions extends EndpointOptions {
   /** It is needed unless `baseURL` or `fetch` is given. */
   apiKey?: string;
   /** Called for every request, before its body is read. Anything falsy is a 403, and a `Response` is sent as it is. */
-  authorize(request: Request): Verdict | Promise<Verdict>;
+  authorize(request: Request): Authorization | Promise<Authorization>;
   /** The models that a page may use. */
   models: readonly string[];
   /** A higher limit on a reply is lowered to this. Default: 32,000. */
@@ -38,9 +39,6 @@ export interface ProxyOptions extends EndpointOptions {
   fetch?: (url: string, init: RequestInit) => Promise<Response>;
 }
 
-/** The one beta that a page may ask for: it lets a changed history go on. */
-const THINKING_BETA = "thinking-binding-controls-2026-08-01";
-
 /** Keeps the key on the server for a loop that runs in the page. It relays to one provider, and nowhere else. */
 export function createProxy(options: ProxyOptions): Handler {
   const name = "createProxy()";
@@ -51,28 +49,29 @@ export function createProxy(options: ProxyOptions): Handler {
     throw new TypeError(`"provider" of ${name} must be one of: ${Object.keys(APIS).join(", ")}.`);
   }
   const api: Api = APIS[provider];
-  const [base, query] = (options.baseURL || api.baseURL)?.split("?") ?? [];
-  if (!base) throw new TypeError(`${name} needs the "baseURL" of the server, with its /v1.`);
+  const baseURL = options.baseURL || api.baseURL;
+  if (!baseURL) throw new TypeError(`${name} needs the "baseURL" of the server, with its /v1.`);
   if (!(apiKey || options.baseURL || options.fetch)) throw new TypeError(`${name} needs an "apiKey".`);
   if (!Array.isArray(models) || !models.length) {
     throw new TypeError(`${name} needs "models", the list of models that a page may use.`);
   }
   checkCount(name, "maxTokens", maxTokens, 1);
-  const url = base.replace(/\/$/, "") + api.path + (query ? `?${query}` : "");
+  const url = joinUrl(baseURL, api.path);
 
   return endpoint(name, options, async (request) => {
     if (request.method !== "POST" || !new URL(request.url).pathname.endsWith(api.path)) {
       throw new Refusal(404, `This proxy serves only POST ${api.path}.`);
     }
-    const verdict = unlessRefused<true | { owner: string }>(await options.authorize(request));
+    const authorization = unlessRefused<true | { owner: string }>(await options.authorize(request));
     // A rate limiter's `{ success: false }` is truthy too.
-    if (verdict !== true && !verdict.owner)
+    if (authorization !== true && !authorization.owner)
       throw new TypeError(`"authorize" of ${name} must return true, { owner }, a Response or nothing.`);
     const body = admit(await readJson(request, options.maxBodyBytes), api, { models, maxTokens, fields });
     const headers = {
       "content-type": "application/json",
       ...api.headers,
       ...(apiKey && { authorization: `Bearer ${apiKey}` }),
+      // The one beta that a page may ask for.
       ...(request.headers.get("anthropic-beta")?.includes(THINKING_BETA) && {
         "anthropic-beta": THINKING_BETA,
       }),
@@ -80,7 +79,7 @@ export function createProxy(options: ProxyOptions): Handler {
     const { fetch: send = fetch } = options;
     const { signal } = request;
     const report = (error: ModelError): void => {
-      if (!signal.aborted) tell(onError, withoutSecrets(error, [apiKey]));
+      if (!signal.aborted) tellError(onError, withoutSecrets(error, [apiKey]));
     };
     try {
       // A redirect would carry the request to a place that nobody chose.

@@ -1,12 +1,10 @@
 import type { LogEvent } from "../thread/events.ts";
 import type { CallStatus, Part } from "../thread/message.ts";
 import type { Stopped } from "../thread/stop.ts";
+import { isRecord } from "../thread/value.ts";
 
 type Check = (value: unknown) => boolean;
 type Fields = Record<string, Check>;
-
-const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 const text: Check = (value) => typeof value === "string";
 const number: Check = Number.isFinite;
@@ -25,13 +23,13 @@ function oneOf<Word extends string>(...words: Word[]): Check {
 
 function object(fields: Fields): Check {
   const entries = Object.entries(fields);
-  return (value) => isObject(value) && entries.every(([key, check]) => check(value[key]));
+  return (value) => isRecord(value) && entries.every(([key, check]) => check(value[key]));
 }
 
 function union<Tag extends string>(key: string, cases: Record<Tag, Fields>, shared?: Fields): Check {
   const checks = new Map<unknown, Check>();
   for (const tag in cases) checks.set(tag, object({ ...shared, ...cases[tag] }));
-  return (value) => isObject(value) && checks.get(value[key])?.(value) === true;
+  return (value) => isRecord(value) && checks.get(value[key])?.(value) === true;
 }
 
 const texts = listOf(text);
@@ -68,7 +66,7 @@ const stopped = union<Stopped["by"]>("by", {
   abort: {},
   model: { reason: text },
   output: { attempts: number },
-  error: { error: isObject },
+  error: { error: isRecord },
 });
 
 /**
@@ -84,7 +82,7 @@ export const isEvent = union<LogEvent["type"]>(
     deliver: { late: optional(texts) },
     note: { text },
     turn: { id: text, offered: optional(texts) },
-    discard: { usage, retry: optional(isObject) },
+    discard: { usage, retry: optional(isRecord) },
     reply: { message, usage },
     call: {
       id: text,

@@ -1,5 +1,5 @@
+import { digest } from "../loop/digest.ts";
 import type { JsonSchema } from "../loop/schema.ts";
-import { digest } from "./fake-server.ts";
 
 /** A content block of the Messages API. */
 export type AnthropicBlock =

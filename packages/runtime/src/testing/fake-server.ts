@@ -1,3 +1,4 @@
+import { digest } from "../loop/digest.ts";
 import { tokensIn } from "../loop/estimate.ts";
 import { ModelError, type Reply } from "../loop/model.ts";
 import { readScript, type Script, type ScriptedCall } from "./scripted-model.ts";
@@ -32,19 +33,12 @@ export interface FakeReply {
 }
 
 /** What sets one API apart. */
-export interface Protocol<Body> {
+interface Protocol<Body> {
   /** Why the real API would answer 400, if it would. */
   refusal(body: Body, headers: Headers): string | undefined;
   maxTokens(body: Body): number | undefined;
   /** The events of the content, and those that end the stream. Text is sent as it is. */
   events(reply: FakeReply, body: Body): { content: readonly object[]; ending: readonly (object | string)[] };
-}
-
-/** A short, stable digest. It is not cryptographic. */
-export function digest(text: string): string {
-  let hash = 0x811c9dc5;
-  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
-  return (hash >>> 0).toString(36);
 }
 
 function fit(

@@ -1,6 +1,6 @@
 import type { LogEvent } from "./events.ts";
-import { callsOf, isOwn, type Scope } from "./message.ts";
-import { innerOf, type ThreadState } from "./state.ts";
+import { isOwn, type Scope } from "./message.ts";
+import { innerOf, lastCalls, type ThreadState } from "./state.ts";
 
 /**
  * The events that bring a log that ends mid-step to rest, for a reader that is not running it: it waits
@@ -19,7 +19,7 @@ export function closingEvents(state: ThreadState): LogEvent[] {
 
 function pause(state: ThreadState, scope: Scope, at: number): LogEvent[] {
   const stamp = { at, ...(scope.length > 0 && { scope }) };
-  const lost = callsOf(state.messages.at(-1)).filter(
+  const lost = lastCalls(state).filter(
     (call) => call.status === "running" && isOwn(call, scope) && !innerOf(state, call.id),
   );
   return [

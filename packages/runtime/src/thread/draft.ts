@@ -1,7 +1,7 @@
 import type { Edit } from "./edit.ts";
 import type { DeltaEvent } from "./events.ts";
 import type { Message } from "./message.ts";
-import type { Retry, ThreadState } from "./state.ts";
+import { innerIndex, type Retry, type ThreadState } from "./state.ts";
 
 /** A graph or swarm shows the draft of one node at a time, and stays with it until it settles. */
 function draftOfNodes({ inner, draft }: ThreadState): Message | undefined {
@@ -19,7 +19,7 @@ export function setDraft({ here, path, audience }: Edit, draft: Message | undefi
 export function addDelta<State extends ThreadState>(state: State, event: DeltaEvent, depth = 0): State {
   const key = event.scope?.[depth];
   if (key !== undefined) {
-    const index = state.inner.findLastIndex((inner) => inner.key === key);
+    const index = innerIndex(state, key);
     const child = state.inner[index];
     if (!child) return state;
     const grown = addDelta(child, event, depth + 1);

@@ -4,7 +4,7 @@ import type { InnerState, LoopMemory, ThreadState } from "./state.ts";
 type Writable<T> = { -readonly [Key in keyof T]: T[Key] };
 
 /** A state that may be written to, because this batch of events made it. */
-export type Owned = Writable<ThreadState> & Partial<Pick<InnerState, "name" | "kind">>;
+type Owned = Writable<ThreadState> & Partial<Pick<InnerState, "name" | "kind">>;
 
 /**
  * The reducer's way to change one agent's state and those around it. Each object is copied at most once

@@ -69,6 +69,9 @@ export type Verdict =
 /** One entry of a thread's log. `at` is in milliseconds since 1970, and the root has no `scope`. */
 export type LogEvent = Happening & { at: number; scope?: Scope };
 
+/** The logged events of one type. */
+export type EventOf<Type extends LogEvent["type"]> = Extract<LogEvent, { type: Type }>;
+
 /** A piece of the draft. */
 export interface DeltaEvent {
   type: "text" | "reasoning";

@@ -132,6 +132,12 @@ export function textOf(message: Pick<Message, "parts">): string {
   return text;
 }
 
+/** Whether text holds more than white space. */
+export const hasText = (text: string): boolean => /\S/.test(text);
+
+/** A call's input as the model wrote it, before any edit. */
+export const writtenInput = ({ input, edit }: ToolCall): unknown => (edit ? edit.original : input);
+
 export const callsOf = (message: Message | undefined): ToolCall[] =>
   message?.parts.filter((part) => part.type === "call") ?? [];
 

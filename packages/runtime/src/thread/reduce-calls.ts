@@ -1,19 +1,18 @@
 import { append, changeCall, type Edit, remember } from "./edit.ts";
-import type { Happening } from "./events.ts";
-import type { ToolCall } from "./message.ts";
-import { sameCall, sameValue } from "./same-call.ts";
+import type { EventOf } from "./events.ts";
+import { type ToolCall, writtenInput } from "./message.ts";
+import { sameCall } from "./same-call.ts";
 import { inRun, toolPath } from "./state.ts";
+import { sameValue } from "./value.ts";
 
-type Event<Type> = Extract<Happening, { type: Type }>;
-
-export function updateCall(edit: Edit, { id, change, prompt }: Event<"call">): void {
+export function updateCall(edit: Edit, { id, change, prompt }: EventOf<"call">): void {
   const call = changeCall(edit, id, ({ approved, resumable, error, ...call }) => ({ ...call, ...change }));
   if (!call || !prompt) return;
   const opened = { call, kind: prompt };
   for (const state of edit.path) state.prompts = append(edit.own, state.prompts, opened);
 }
 
-export function answerPrompt(edit: Edit, { id, decision }: Event<"answer">): void {
+export function answerPrompt(edit: Edit, { id, decision }: EventOf<"answer">): void {
   const { root } = edit;
   changeCall(edit, id, (call): ToolCall | undefined => {
     if (call.status !== "waiting") return;
@@ -29,12 +28,12 @@ export function answerPrompt(edit: Edit, { id, decision }: Event<"answer">): voi
     });
     const allowed: ToolCall = { ...call, status: "pending", approved: true };
     if (decision.input === undefined || sameValue(decision.input, call.input)) return allowed;
-    const original = call.edit ? call.edit.original : call.input;
+    const original = writtenInput(call);
     return { ...allowed, input: decision.input, edit: { by: "person", original } };
   });
 }
 
-export function recordResult(edit: Edit, { id, outcome }: Event<"result">): void {
+export function recordResult(edit: Edit, { id, outcome }: EventOf<"result">): void {
   const { here } = edit;
   const call = changeCall(edit, id, ({ error, ...call }, message): ToolCall | undefined => {
     if (call.status === "running") return { ...call, ...outcome };

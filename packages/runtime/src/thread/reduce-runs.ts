@@ -1,12 +1,10 @@
 import { setDraft } from "./draft.ts";
 import { append, changeCall, type Edit, editInner, remember } from "./edit.ts";
-import type { LogEvent } from "./events.ts";
+import type { EventOf } from "./events.ts";
 import { callsOf, isOpen, lastReplyText, type Part, type ToolCall } from "./message.ts";
-import { innerOf, innerRuns, inRun } from "./state.ts";
+import { innerIndex, innerOf, innerRuns, inRun, lastCalls } from "./state.ts";
 import { type Stopped, succeeded } from "./stop.ts";
 import { NO_USAGE } from "./usage.ts";
-
-type Event<Type> = Extract<LogEvent, { type: Type }>;
 
 /** What an open call comes to when nothing will go on with it. */
 const abandoned = ({ approved, ...call }: ToolCall): ToolCall => ({
@@ -15,7 +13,7 @@ const abandoned = ({ approved, ...call }: ToolCall): ToolCall => ({
 });
 
 /** An earlier history is only read: none of its open calls may run. */
-export function takeHistory({ here }: Edit, { messages }: Event<"history">): void {
+export function takeHistory({ here }: Edit, { messages }: EventOf<"history">): void {
   const isUnsettled = (part: Part): part is ToolCall =>
     part.type === "call" && (isOpen(part) || !!part.resumable);
   const settle = ({ resumable, ...call }: ToolCall): ToolCall => (isOpen(call) ? abandoned(call) : call);
@@ -29,7 +27,7 @@ export function takeHistory({ here }: Edit, { messages }: Event<"history">): voi
   });
 }
 
-export function startRun({ here, own, path }: Edit, { message, at }: Event<"start">): void {
+export function startRun({ here, own, path }: Edit, { message, at }: EventOf<"start">): void {
   here.status = "running";
   here.stopped = here.answer = undefined;
   here.turns = here.activeMs = 0;
@@ -54,13 +52,7 @@ export function startRun({ here, own, path }: Edit, { message, at }: Event<"star
 }
 
 function eachInnerRun(edit: Edit, visit: (inner: Edit) => void): void {
-  for (const { key } of innerRuns(edit.here))
-    visit(
-      editInner(
-        edit,
-        edit.here.inner.findLastIndex((inner) => inner.key === key),
-      ),
-    );
+  for (const { key } of innerRuns(edit.here)) visit(editInner(edit, innerIndex(edit.here, key)));
 }
 
 export function stopRun(edit: Edit, { stopped, answer }: { stopped: Stopped; answer?: unknown }): void {
@@ -70,7 +62,7 @@ export function stopRun(edit: Edit, { stopped, answer }: { stopped: Stopped; ans
   if (stopped.by === "finish") here.answer = stopped.answer;
   if (stopped.by === "reply") here.answer = answer === undefined ? lastReplyText(here.messages) : answer;
   eachInnerRun(edit, (inner) => stopRun(inner, { stopped: succeeded(stopped) ? { by: "abort" } : stopped }));
-  for (const call of callsOf(here.messages.at(-1))) {
+  for (const call of lastCalls(here)) {
     if (isOpen(call) && call.status !== "running") changeCall(edit, call.id, abandoned);
   }
 }
@@ -78,7 +70,7 @@ export function stopRun(edit: Edit, { stopped, answer }: { stopped: Stopped; ans
 export function endRun(edit: Edit): void {
   const { here, own } = edit;
   eachInnerRun(edit, endRun);
-  for (const { id } of callsOf(here.messages.at(-1)).filter(isOpen)) {
+  for (const { id } of lastCalls(here).filter(isOpen)) {
     changeCall(edit, id, (call) => ({ ...abandoned(call), ...(innerOf(here, id) && { resumable: true }) }));
   }
   for (const message of here.queued) here.messages = append(own, here.messages, message);

@@ -1,10 +1,10 @@
 import { addDelta, setDraft } from "./draft.ts";
 import { append, changeCall, copyOnWrite, type Edit, editInner, put, remember } from "./edit.ts";
 import type { DeltaEvent, LiveEvent, LogEvent } from "./events.ts";
-import { callsOf, type Message, type ToolCall, withNote } from "./message.ts";
+import { callsOf, type ToolCall, withNote } from "./message.ts";
 import { answerPrompt, recordResult, updateCall } from "./reduce-calls.ts";
 import { endRun, startRun, stopRun, takeHistory } from "./reduce-runs.ts";
-import { EMPTY_STATE, inRun, type ThreadState } from "./state.ts";
+import { EMPTY_STATE, innerIndex, inRun, type ThreadState } from "./state.ts";
 import { addUsage, type Usage } from "./usage.ts";
 
 /** The state after one more event. It is pure, and the only way that a state ever changes. */
@@ -39,7 +39,7 @@ function applyAll(state: ThreadState, events: readonly Change[]): ThreadState {
 
 function enterScope(edit: Edit, key: string, event: Change): Edit {
   const { here, own } = edit;
-  const index = here.inner.findLastIndex((inner) => inner.key === key);
+  const index = innerIndex(here, key);
   if (index >= 0) return editInner(edit, index);
   if (event.type !== "start" || !event.as)
     throw new Error(`The log has an event of "${key}" before its start.`);
@@ -65,9 +65,10 @@ const REDUCERS: Reducers = {
     here.queued = append(own, here.queued, message);
   },
   deliver,
-  note(edit, { text, correction }) {
-    if (correction) remember(edit.here, { corrections: edit.here.memory.corrections + 1 });
-    addNote(edit, text);
+  note({ here, own }, { text, correction }) {
+    if (correction) remember(here, { corrections: here.memory.corrections + 1 });
+    const last = here.messages.at(-1);
+    if (last) here.messages = put(own, here.messages, here.messages.length - 1, withNote(last, text));
   },
   turn(edit, { id, offered }) {
     const { here } = edit;
@@ -81,8 +82,12 @@ const REDUCERS: Reducers = {
     setDraft(edit, retry && draft && { ...draft, parts: [] }, retry);
   },
   reply(edit, { message, usage }) {
+    const { own, path, audience } = edit;
     spend(edit, usage);
-    settleReply(edit, message);
+    for (const state of audience) state.messages = append(own, state.messages, message);
+    for (const call of callsOf(message))
+      for (const state of path) state.calls = append(own, state.calls, call);
+    setDraft(edit, undefined);
   },
   call: updateCall,
   progress(edit, { id, progress }) {
@@ -130,21 +135,9 @@ function deliver(edit: Edit, { late = [] }: { late?: readonly string[] }): void 
   remember(root, { uncertain: root.memory.uncertain.filter(untold) });
 }
 
-function addNote({ here, own }: Edit, text: string): void {
-  const last = here.messages.at(-1);
-  if (last) here.messages = put(own, here.messages, here.messages.length - 1, withNote(last, text));
-}
-
 function spend({ path }: Edit, usage: Usage): void {
   for (const state of path) {
     state.usage = addUsage(state.usage, usage);
     state.totalUsage = addUsage(state.totalUsage, usage);
   }
-}
-
-function settleReply(edit: Edit, message: Message): void {
-  const { own, path, audience } = edit;
-  for (const state of audience) state.messages = append(own, state.messages, message);
-  for (const call of callsOf(message)) for (const state of path) state.calls = append(own, state.calls, call);
-  setDraft(edit, undefined);
 }

@@ -1,4 +1,5 @@
-import type { CallStatus, ToolCall } from "./message.ts";
+import { type CallStatus, hasText, type ToolCall, writtenInput } from "./message.ts";
+import { isRecord } from "./value.ts";
 
 const INTERRUPTED =
   "The call was interrupted. It began, and whether it took effect is unknown. Check before you repeat it";
@@ -18,7 +19,7 @@ export const asText = (value: unknown): string =>
 function outcomeText(call: ToolCall): string {
   if (call.status === "done") {
     const text = asText(call.output);
-    return /\S/.test(text) ? text : "The call succeeded, with no output.";
+    return hasText(text) ? text : "The call succeeded, with no output.";
   }
   const opening =
     call.status === "denied" && call.refusedBy === "person"
@@ -29,14 +30,14 @@ function outcomeText(call: ToolCall): string {
 
 /** A settled call as a provider sends it: the input that the model wrote, and what it is told of the result. */
 export function callForModel(call: ToolCall): { input: object; result: string; isError: boolean } {
-  const written = call.edit ? call.edit.original : call.input;
+  const written = writtenInput(call);
   const editor = call.edit?.by === "person" ? "The person" : "The application";
   const edit = call.edit
     ? `${editor} changed the input of this call to ${JSON.stringify(call.input)}\n\n`
     : "";
   return {
     // Providers refuse any other input, and an invalid call's result says what was wrong with it.
-    input: typeof written === "object" && written !== null && !Array.isArray(written) ? written : {},
+    input: isRecord(written) ? written : {},
     result: edit + (call.late ? `${INTERRUPTED}.` : outcomeText(call)),
     isError: call.late ?? call.status !== "done",
   };

@@ -17,7 +17,7 @@ export interface Retry {
 }
 
 /** Work that one node of a graph or swarm has passed to another. The entry's has no `from`. */
-export interface Handover {
+interface Handover {
   to: string;
   from?: string;
   text?: string;
@@ -32,6 +32,7 @@ export interface ThreadState<Answer = unknown, Call extends ToolCall = ToolCall>
   draft: Message<Call> | undefined;
   /** Messages sent during this run that the model has yet to get. */
   queued: readonly Message<Call>[];
+  /** The calls that wait for a person. */
   prompts: readonly Prompt<Call>[];
   /** Cleared when a run starts. It is set a moment before `status` changes, while started calls settle. */
   stopped: Stopped | undefined;
@@ -45,6 +46,7 @@ export interface ThreadState<Answer = unknown, Call extends ToolCall = ToolCall>
   calls: readonly Call[];
   /** This run up to its newest event, less the time spent waiting for a person. */
   activeMs: number;
+  /** As `activeMs`, for the whole thread. */
   totalActiveMs: number;
   /** This run, with retries. */
   usage: Usage;
@@ -56,6 +58,7 @@ export interface ThreadState<Answer = unknown, Call extends ToolCall = ToolCall>
   updatedAt: number;
   /** The nodes of a graph or swarm, or the agents that were used as tools. */
   inner: readonly InnerState[];
+  /** For the loop alone. */
   memory: LoopMemory;
 }
 
@@ -132,19 +135,33 @@ export const inRun = ({ status }: ThreadState): boolean => status === "running" 
 export const innerOf = (state: ThreadState, key: string): InnerState | undefined =>
   state.inner.findLast((inner) => inner.key === key);
 
+/** The calls of the newest message. */
+export const lastCalls = ({ messages }: ThreadState): ToolCall[] => callsOf(messages.at(-1));
+
+/** The place of an agent among a state's `inner`, or -1. */
+export const innerIndex = (state: ThreadState, key: string): number =>
+  state.inner.findLastIndex((inner) => inner.key === key);
+
 /** The inner agents that are in a run: nodes, or those behind running calls. A thread may have had thousands. */
 export function innerRuns(state: ThreadState): InnerState[] {
   if (state.inner[0]?.kind !== "tool") return state.inner.filter(inRun);
-  const running = callsOf(state.messages.at(-1)).filter(
-    (call) => call.status === "running" || call.resumable,
-  );
+  const running = lastCalls(state).filter((call) => call.status === "running" || call.resumable);
   return running.flatMap(({ id }) => innerOf(state, id) ?? []).filter(inRun);
 }
 
-export function stateAt(root: ThreadState, scope: Scope): ThreadState {
+export function stateAt(root: ThreadState, scope: Scope = []): ThreadState {
   let state = root;
   for (const key of scope) state = innerOf(state, key) ?? EMPTY_STATE;
   return state;
+}
+
+/** Whether a scope leads into an agent used as a tool. What is said there is no part of the conversation. */
+export function isInTool(root: ThreadState, scope: Scope): boolean {
+  let inner: InnerState | undefined;
+  return scope.some((key) => {
+    inner = innerOf(inner ?? root, key);
+    return inner?.kind === "tool";
+  });
 }
 
 /** Names a tool with the agents that lead to it, since two agents may each have a tool of one name. */

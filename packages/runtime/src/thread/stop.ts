@@ -20,7 +20,8 @@ export type Stopped =
   | { by: "output"; attempts: number; issues: string }
   | { by: "error"; error: Failure };
 
-const sentence = (start: string, detail?: string): string =>
+/** `start: detail`, with a full stop unless it has one. */
+export const sentence = (start: string, detail?: string): string =>
   (detail ? `${start}: ${detail.trim()}` : start).replace(/(?<![.!?])$/, ".");
 
 /** One sentence that tells a person why a run ended. */

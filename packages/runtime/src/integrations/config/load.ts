@@ -20,7 +20,7 @@ export interface Config {
 }
 
 /** Gives the agent or orchestration of a name that the file uses at `path`. */
-type Member = (name: string, path: Path) => Agent;
+type FindMember = (name: string, path: Path) => Agent;
 
 const MAX_NESTING = 32;
 /** An agent counts once for each way to it, so a few lines could otherwise ask for billions. */
@@ -71,7 +71,7 @@ export function loadConfig(text: string, options: LoadConfigOptions): Config {
     return agent;
   }
 
-  const member: Member = (name, path) => {
+  const member: FindMember = (name, path) => {
     const spec =
       specs.agents.get(name) ??
       specs.orchestrations.get(name) ??
@@ -93,7 +93,7 @@ function withoutScratch(data: unknown): unknown {
   return Object.fromEntries(Object.entries(data ?? {}).filter(([key]) => !key.startsWith(SCRATCH_PREFIX)));
 }
 
-function makeAgent(parts: Parts, member: Member, spec: AgentSpec, path: Path): Agent {
+function makeAgent(parts: Parts, member: FindMember, spec: AgentSpec, path: Path): Agent {
   const tools = spec.tools?.flatMap((entry, index) => {
     const place = [...path, "tools", index];
     if (typeof entry === "string") return parts.tools(entry, place);
@@ -116,7 +116,7 @@ function makeAgent(parts: Parts, member: Member, spec: AgentSpec, path: Path): A
   });
 }
 
-function makeOrchestration(parts: Parts, member: Member, spec: OrchestrationSpec, path: Path): Agent {
+function makeOrchestration(parts: Parts, member: FindMember, spec: OrchestrationSpec, path: Path): Agent {
   const members = new Map(
     spec.agents?.map((name, index) => [name, member(name, [...path, "agents", index])]),
   );

@@ -1,11 +1,6 @@
-const MAX_LENGTH = 64;
+import { digest } from "../../loop/digest.ts";
 
-/** FNV-1a, as seven characters. */
-function fingerprint(text: string): string {
-  let hash = 0x811c9dc5;
-  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
-  return (hash >>> 0).toString(36).padStart(7, "0");
-}
+const MAX_LENGTH = 64;
 
 /**
  * Gives each of a server's names a distinct one that every provider accepts. Permissions and stored threads
@@ -23,7 +18,8 @@ export function legalNames(names: readonly string[], prefix = ""): Map<string, s
     const isEntitled = given === start + name || claims.get(given) === 1;
     if (!isEntitled || !given || given.length > MAX_LENGTH) {
       const stem = given.slice(0, MAX_LENGTH - 8);
-      for (let salt = ""; claims.has(given); salt += "+") given = `${stem}_${fingerprint(name + salt)}`;
+      for (let salt = ""; claims.has(given); salt += "+")
+        given = `${stem}_${digest(name + salt).padStart(7, "0")}`;
       claims.set(given, 1);
     }
     legal.set(name, given);

@@ -3,7 +3,7 @@ import { parseJson } from "../../loop/json.ts";
 import { type ToolContext, ToolError } from "../../loop/tool.ts";
 import type { FilePart } from "../../thread/message.ts";
 import { asText } from "../../thread/result-text.ts";
-import { sameValue } from "../../thread/same-call.ts";
+import { sameValue } from "../../thread/value.ts";
 
 function readBlock(block: ContentBlock): string | FilePart {
   switch (block.type) {

@@ -1,7 +1,7 @@
 import { type Context, SpanKind } from "@opentelemetry/api";
 import type { PlannedRequest } from "../../loop/hook.ts";
 import type { Model } from "../../loop/model.ts";
-import type { LogEvent } from "../../thread/events.ts";
+import type { EventOf } from "../../thread/events.ts";
 import { callsOf, type Message } from "../../thread/message.ts";
 import type { Stopped } from "../../thread/stop.ts";
 import { addUsage, NO_USAGE } from "../../thread/usage.ts";
@@ -10,7 +10,7 @@ import { errorType, markError, type Recorder, startSpan, usageAttributes } from 
 
 /** One model call, with all its attempts. */
 export interface ModelSpan {
-  hear(event: Extract<LogEvent, { type: "reply" | "discard" }>): void;
+  hear(event: EventOf<"reply" | "discard">): void;
   /** `model` is the one that replied, if any did. */
   end(at: number, outcome: { stopped?: Stopped; model?: Model }): void;
 }

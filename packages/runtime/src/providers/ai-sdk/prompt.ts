@@ -1,6 +1,13 @@
 import { once } from "../../loop/once.ts";
-import { callsOf, type FilePart, type Message, type Part, type ToolCall } from "../../thread/message.ts";
-import { fileAsText, hasText, isImage, isPdf, replayOf, userParts, wireCall, wireJson } from "../wire.ts";
+import {
+  callsOf,
+  type FilePart,
+  hasText,
+  type Message,
+  type Part,
+  type ToolCall,
+} from "../../thread/message.ts";
+import { fileAsText, isImage, isPdf, replayOf, userParts, wireCall, wireJson } from "../wire.ts";
 
 /** The versions of the AI SDK's model specification. Their prompts differ only in how files are written. */
 export type Version = "v2" | "v3" | "v4";

@@ -6,8 +6,8 @@ import type {
   TextBlockParam,
 } from "@anthropic-ai/sdk/resources/messages";
 import { once } from "../../loop/once.ts";
-import type { FilePart, Message } from "../../thread/message.ts";
-import { fileAsText, hasText, isImage, isPdf, itemsJson, replayOf, wireCall } from "../wire.ts";
+import { type FilePart, hasText, type Message } from "../../thread/message.ts";
+import { fileAsText, isImage, isPdf, itemsJson, replayOf, wireCall } from "../wire.ts";
 
 const text = (text: string): TextBlockParam => ({ type: "text", text });
 
@@ -54,7 +54,7 @@ function split(
 const isThinking = ({ type }: ContentBlockParam): boolean =>
   type === "thinking" || type === "redacted_thinking";
 
-function toJson(said: ContentBlockParam[], heard: ContentBlockParam[]): string {
+function messagesJson(said: ContentBlockParam[], heard: ContentBlockParam[]): string {
   // The API refuses a message that ends in thinking, as one cut short by its token limit may.
   const content = said.slice(0, said.findLastIndex((block) => !isThinking(block)) + 1);
   const messages: MessageParam[] = [
@@ -71,7 +71,7 @@ const write = once((message: Message, provider: string) => {
   const { said, heard } = split(message, provider);
   const answers = said.filter((block) => "tool_use_id" in block).map((block) => block.tool_use_id);
   return {
-    json: toJson(said, heard),
+    json: messagesJson(said, heard),
     /** The calls of the provider's own tools that this message answers, and those that it leaves open. */
     answers,
     open: said
@@ -94,7 +94,7 @@ function pausedJson(message: Message, rest: readonly Message[], provider: string
   const lost = open.filter((id) => !written.some(({ answers }) => answers.includes(id)));
   if (!lost.length) return json;
   const { said, heard } = split(message, provider);
-  return toJson(
+  return messagesJson(
     said.filter((block) => !(isServerCall(block) && lost.includes(block.id))),
     heard,
   );

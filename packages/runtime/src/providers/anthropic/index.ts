@@ -8,6 +8,7 @@ import {
   type ToolSpec,
 } from "../../loop/model.ts";
 import { once } from "../../loop/once.ts";
+import { ANTHROPIC_URL, ANTHROPIC_VERSION, THINKING_BETA, UNBOUND } from "../apis.ts";
 import { exchange } from "../http.ts";
 import { checkOptions, type ProviderOptions } from "../options.ts";
 import { planOutput, unwrap } from "../output-format.ts";
@@ -61,7 +62,7 @@ const fitThinking = (
 ): AnthropicOptions["thinking"] =>
   thinking?.type === "enabled" && thinking.budget_tokens >= room ? undefined : thinking;
 
-async function ask(
+async function callApi(
   options: AnthropicOptions,
   request: ModelRequest,
   stream: ReplyStream,
@@ -91,12 +92,12 @@ async function ask(
   const reply = await exchange(
     options,
     {
-      defaultURL: "https://api.anthropic.com",
+      defaultURL: ANTHROPIC_URL,
       path: "/v1/messages",
       headers: {
-        ...(!client && { "anthropic-version": "2026-10-21" }),
+        ...(!client && { "anthropic-version": ANTHROPIC_VERSION }),
         ...(options.dangerouslyAllowBrowser && { "anthropic-dangerous-direct-browser-access": "true" }),
-        ...(dropThinking && { "anthropic-beta": "thinking-binding-controls-2026-08-01" }),
+        ...(dropThinking && { "anthropic-beta": THINKING_BETA }),
       },
       body: bodyJson(fields, {
         tools: [...request.tools.map((tool) => toolJson(tool)), ...providerTools.map(wireJson)],
@@ -136,15 +137,13 @@ export function anthropic(options: AnthropicOptions): Model {
     respond(request, stream) {
       // These two types take no `block_binding`, so thinking that is refused is left out instead.
       if (/^(between_tools|disabled)$/.test(options.thinking?.type ?? ""))
-        return ask(options, request, stream);
+        return callApi(options, request, stream);
       const dropping = request.messages.some((message) => replayOf<Carried>(message, provider)?.dropThinking);
-      if (dropping) return ask(options, request, stream, true);
-      return ask(options, request, stream).catch((error) => {
+      if (dropping) return callApi(options, request, stream, true);
+      return callApi(options, request, stream).catch((error) => {
         const unbound =
-          error instanceof ModelError &&
-          error.status === 400 &&
-          error.message.includes("bound to a different conversation");
-        if (unbound) return ask(options, request, stream, true);
+          error instanceof ModelError && error.status === 400 && error.message.includes(UNBOUND);
+        if (unbound) return callApi(options, request, stream, true);
         throw error;
       });
     },

@@ -1,9 +1,15 @@
 import { once } from "../../loop/once.ts";
-import { callsOf, type FilePart, type Message, type ToolCall, textOf } from "../../thread/message.ts";
+import {
+  callsOf,
+  type FilePart,
+  hasText,
+  type Message,
+  type ToolCall,
+  textOf,
+} from "../../thread/message.ts";
 import {
   fileAsText,
   fileUrl,
-  hasText,
   isImage,
   isPdf,
   itemsJson,

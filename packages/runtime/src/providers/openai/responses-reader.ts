@@ -15,7 +15,7 @@ interface Item {
   [field: string]: unknown;
 }
 
-interface Outcome {
+interface ResponseBody {
   status?: string;
   output?: Item[];
   usage?: Record<string, unknown> | null;
@@ -29,7 +29,7 @@ interface ResponsesEvent {
   output_index: number;
   summary_index?: number;
   item: Item;
-  response: Outcome;
+  response: ResponseBody;
 }
 
 const joined = (pieces: Item["content"], key: keyof Piece, gap = ""): string =>
@@ -52,7 +52,7 @@ function toPart(item: Item, provider: string): Reply["parts"][number] {
   return { type, text, ...(item.encrypted_content || item.content?.length ? { replay } : {}) };
 }
 
-function endOf({ incomplete_details }: Outcome, complete: boolean, refusal: string): Reply["end"] {
+function endOf({ incomplete_details }: ResponseBody, complete: boolean, refusal: string): Reply["end"] {
   const reason = textIn(incomplete_details?.reason) || "incomplete";
   if (refusal || reason === "content_filter") {
     return { reason: "refusal", detail: refusal || "The provider's content filter stopped it" };
@@ -65,7 +65,7 @@ export function responsesReader(stream: ReplyStream, provider: string): ReplyRea
   const done = new Map<number, Item>();
   const open = new Set<number>();
 
-  function count({ usage }: Outcome): void {
+  function count({ usage }: ResponseBody): void {
     if (!usage) return;
     const { cached_tokens, cache_write_tokens } = Object(usage.input_tokens_details);
     stream.usage({
@@ -76,7 +76,7 @@ export function responsesReader(stream: ReplyStream, provider: string): ReplyRea
     });
   }
 
-  function finish(response: Outcome, complete: boolean): Reply {
+  function finish(response: ResponseBody, complete: boolean): Reply {
     count(response);
     const streamed = [...done].sort(([a], [b]) => a - b).map(([, item]) => item);
     const listed = response.output ?? [];

@@ -1,5 +1,6 @@
 import type { Model, ToolSpec } from "../../loop/model.ts";
 import { once } from "../../loop/once.ts";
+import { OPENAI_URL } from "../apis.ts";
 import { exchange } from "../http.ts";
 import { checkOptions, type ProviderOptions } from "../options.ts";
 import { planOutput, unwrap } from "../output-format.ts";
@@ -67,7 +68,7 @@ export function openai(options: OpenAIOptions): Model {
         input: request.messages.map((message) => responsesItems(message, provider)),
       });
       const reader = responsesReader(stream, provider);
-      const sent = { defaultURL: "https://api.openai.com/v1", path: "/responses", body, reader };
+      const sent = { defaultURL: OPENAI_URL, path: "/responses", body, reader };
       return unwrap(await exchange(options, sent, stream), format);
     },
   });

@@ -1,11 +1,9 @@
 import * as z from "zod/mini";
+import { MAX_CALLS } from "../../loop/attempt.ts";
 import { Refusal } from "../http.ts";
 import { checkThreadId, parseCommand, parseWith } from "../parse-command.ts";
 import type { RemoteCommand } from "../wire.ts";
 import { resultId } from "./messages.ts";
-
-/** As many as one reply may have calls. */
-const MAX_ANSWERS = 1000;
 
 /** All that is taken from an AG-UI request. */
 export interface RunInput {
@@ -84,8 +82,7 @@ export function parseRunInput(body: unknown): RunInput {
       decision: error ? { type: "result", error } : { type: "result", output: content },
     }));
   const commands: object[] = [...decisions, ...results];
-  if (commands.length > MAX_ANSWERS)
-    throw new Refusal(400, `The request has more than ${MAX_ANSWERS} answers.`);
+  if (commands.length > MAX_CALLS) throw new Refusal(400, `The request has more than ${MAX_CALLS} answers.`);
 
   const order = Object(forwardedProps).haltwise;
   const message = messages[newest];

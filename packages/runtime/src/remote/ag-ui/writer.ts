@@ -1,8 +1,8 @@
 import type { Event, Interrupt, RunFinishedOutcome } from "@ag-ui/core";
 import { findCall } from "../../thread/edit.ts";
 import type { DeltaEvent } from "../../thread/events.ts";
-import { callsOf, isOpen, type Message, type Scope, type ToolCall, textOf } from "../../thread/message.ts";
-import { innerOf, stateAt, type ThreadState } from "../../thread/state.ts";
+import { callsOf, isOpen, type Message, type ToolCall, textOf } from "../../thread/message.ts";
+import { isInTool, stateAt, type ThreadState } from "../../thread/state.ts";
 import { describeStop, succeeded } from "../../thread/stop.ts";
 import type { Thread } from "../../thread/thread.ts";
 import { NOT_SAVED, sse, type Writer } from "../event-stream.ts";
@@ -18,12 +18,8 @@ type Plain<Each> = Each extends { type: infer Type extends string }
 
 const emit = (...events: Plain<Event>[]): string => events.map(sse).join("");
 
-/** What a node says is part of the conversation. What an agent used as a tool says is not. */
-const isHeard = (root: ThreadState, scope: Scope = []): boolean =>
-  scope.every((key, at) => innerOf(stateAt(root, scope.slice(0, at)), key)?.kind === "node");
-
 const heardDrafts = (state: ThreadState): Message[] =>
-  draftsOf(state, []).flatMap(({ message, scope }) => (isHeard(state, scope) ? message : []));
+  draftsOf(state, []).flatMap(({ message, scope = [] }) => (isInTool(state, scope) ? [] : message));
 
 const announce = (call: ToolCall, parentMessageId: string): string =>
   emit(
@@ -145,8 +141,8 @@ export function agUiWriter(thread: Thread, before: ThreadState, input: RunInput)
     },
     event(event, state) {
       if (event.type === "text" || event.type === "reasoning") {
-        const { draft } = stateAt(state, event.scope ?? []);
-        return draft && isHeard(state, event.scope) ? delta(draft, event.type, event.delta) : "";
+        const { draft } = stateAt(state, event.scope);
+        return draft && !isInTool(state, event.scope ?? []) ? delta(draft, event.type, event.delta) : "";
       }
       if (event.type === "progress") return "";
       const voids = event.type === "load" || (event.type === "discard" && streaming.size > 0);

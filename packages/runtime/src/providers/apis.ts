@@ -1,0 +1,17 @@
+// What a provider and the proxy in front of it must agree on.
+
+export const ANTHROPIC_URL = "https://api.anthropic.com";
+export const ANTHROPIC_VERSION = "2026-10-21";
+export const OPENAI_URL = "https://api.openai.com/v1";
+
+/** Claude's words for thinking whose system prompt, tools or history have changed. */
+export const UNBOUND = "bound to a different conversation";
+
+/** The beta that drops such thinking, so that the thread can go on. */
+export const THINKING_BETA = "thinking-binding-controls-2026-08-01";
+
+/** The address of `path` under a `baseURL`, which keeps its query. */
+export function joinUrl(baseURL: string, path: string): string {
+  const [base = "", query] = baseURL.split("?");
+  return base.replace(/\/$/, "") + path + (query ? `?${query}` : "");
+}
