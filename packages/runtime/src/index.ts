@@ -1,6 +1,6 @@
 export { type AgentOptions, createAgent } from "./agent.ts";
 export * from "./guards/index.ts";
-export type { Controls, LoopRun } from "./loop/definition.ts";
+export type { Controls, Definition, LoopRun } from "./loop/definition.ts";
 export { estimateTokens } from "./loop/estimate.ts";
 export type { Hook, HookArgs, NodeInfo, PlannedRequest, WatchControls } from "./loop/hook.ts";
 export type { Json } from "./loop/json.ts";
@@ -48,11 +48,12 @@ export { stopPingPong } from "./orchestration/ping-pong.ts";
 export { type HandoffCall, type SwarmOptions, swarm } from "./orchestration/swarm.ts";
 export { fallback } from "./providers/fallback.ts";
 export { type RemoteAgent, type RemoteAgentOptions, remoteAgent } from "./remote/client.ts";
+export type { Connection } from "./remote/connection.ts";
 export type { PageToolContext, PageTools } from "./remote/page-tools.ts";
 export { UnreadableLogError } from "./stores/format.ts";
 export { memoryStore } from "./stores/memory.ts";
 export { CommandError } from "./thread/command.ts";
-export type { DeltaEvent, LogEvent, ThreadEvent } from "./thread/events.ts";
+export type { DeltaEvent, LogEvent, Outcome, ThreadEvent, Verdict } from "./thread/events.ts";
 export {
   type CallStatus,
   type FilePart,
@@ -73,5 +74,5 @@ export { callForModel } from "./thread/result-text.ts";
 export { sameCall } from "./thread/same-call.ts";
 export type { InnerState, Prompt, Retry, ThreadState } from "./thread/state.ts";
 export { describeStop, type Failure, type Stopped } from "./thread/stop.ts";
-export type { Decision, Meter, Thread, Until } from "./thread/thread.ts";
+export type { Decision, Meter, SuppliedResult, Thread, Until } from "./thread/thread.ts";
 export type { Usage } from "./thread/usage.ts";

@@ -29,7 +29,7 @@ export interface Controls<Context = unknown, Call extends ToolCall = ToolCall> {
 
 export const CONTROL_KEYS = "name permissions hooks baseline until limit onError";
 
-/** Everything that the loop needs to run an agent, graph or swarm. */
+/** Everything that the loop needs to run an agent, graph or swarm. Applications only pass it on: its fields may change. */
 export interface Definition extends Controls {
   hooks: readonly Hook[];
   baseline: readonly Hook[];
