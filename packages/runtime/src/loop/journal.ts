@@ -62,8 +62,12 @@ export function createJournal(
       await inOrder(async () => {
         await flush(store);
         const { saved } = journal;
-        const news = await store.load(id(), saved);
-        if (news.length) adopt(saved ? await store.load(id()) : news);
+        // Our last event is read again, in case the thread was deleted and begun anew.
+        const tail = await store.load(id(), Math.max(saved - 1, 0));
+        const unchanged = saved
+          ? tail.length === 1 && tail[0]?.at === journal.log[saved - 1]?.at
+          : !tail.length;
+        if (!unchanged) adopt(saved ? await store.load(id()) : tail);
       });
     },
   };

@@ -42,7 +42,9 @@ export async function request(
   const { ok, status } = response;
   if (ok && /json|event-stream/.test(`${response.headers.get("content-type")}`)) return response;
   const refusal = await response.json().catch(() => {});
-  const message = refusal?.error?.message ?? `${path} did not answer as a Haltwise handler (${status}).`;
+  const message =
+    refusal?.error?.message ??
+    `${path} ${[401, 403, 429].includes(status) ? "refused the request" : "did not answer as a Haltwise handler"} (${status}).`;
   throw Object.assign(new (status >= 500 ? Error : CommandError)(message), { status });
 }
 

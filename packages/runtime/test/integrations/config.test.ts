@@ -437,3 +437,11 @@ describe("the JSON Schema for editors", () => {
       expect(fits(PIPELINE.replace(word, `x${word}`))).toBe(false);
   });
 });
+
+test("ask_every_time asks again after always", async () => {
+  const text =
+    "agents:\n  a:\n    model: default\n    tools: [publish]\n    permissions:\n      - ask_every_time: publish\n";
+  const thread = load(text, { script: [calling("publish"), calling("publish")] }).agents.a.thread();
+  await thread.send("Go");
+  expect(statuses(await decide(thread, { type: "allow", always: true }))).toEqual(["done", "waiting"]);
+});

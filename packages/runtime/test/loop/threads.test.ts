@@ -1,6 +1,17 @@
 import { memoryStore, textOf } from "haltwise";
 import { describe, expect, test, vi } from "vitest";
-import { calling, decide, gate, never, reloaded, spyTool, stage, statuses, when } from "../stage.ts";
+import {
+  calling,
+  decide,
+  gate,
+  never,
+  reloaded,
+  spyTool,
+  stage,
+  statuses,
+  useFakeTimers,
+  when,
+} from "../stage.ts";
 
 describe("messages", () => {
   test("one sent during a run reaches the model at the next turn, even if it had answered", async () => {
@@ -136,6 +147,18 @@ describe("stores", () => {
     const [one, two] = [await reloaded(agent, store), await reloaded(agent, store)];
     await one.send("1");
     expect((await two.send("2")).messages.map(textOf)).toEqual(["1", "A", "2", "B"]);
+  });
+
+  test("a holder that missed a delete goes on from the new thread of that id, though it is as long", async () => {
+    useFakeTimers();
+    const store = memoryStore();
+    const { agent } = stage(["A", "B", "C"]);
+    const stale = await reloaded(agent, store);
+    await stale.send("Old");
+    await store.delete("t");
+    vi.advanceTimersByTime(1);
+    await (await reloaded(agent, store)).send("New");
+    expect((await stale.send("More")).messages.map(textOf)).toEqual(["New", "B", "More", "C"]);
   });
 
   test("a runner that loses the thread halts, keeps its result, and does not halt the winner", async () => {

@@ -26,6 +26,11 @@ test.each([
   expect(fetch).toHaveBeenCalledTimes(status === 200 ? 1 : 0);
 });
 
+test("a refusal with no message of its own is not taken for a wrong address", async () => {
+  const remote = remoteAgent({ url: "/agent", fetch: async () => new Response("No", { status: 429 }) });
+  await expect(remote.list()).rejects.toThrow("refused the request (429)");
+});
+
 test("a handler sends the response that authorize gives, and the page gets its message", async () => {
   const { agent, requests } = stage(["OK"]);
   const handle = createHandler({ agent, store: memoryStore(), authorize: slowDown });

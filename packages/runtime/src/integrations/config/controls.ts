@@ -1,6 +1,6 @@
 import type { Controls } from "../../loop/definition.ts";
 import type { Hook } from "../../loop/hook.ts";
-import { allow, ask, deny, type Permission } from "../../loop/permission.ts";
+import { allow, ask, askEveryTime, deny, type Permission } from "../../loop/permission.ts";
 import type { BuiltIn } from "./built-ins.ts";
 import { blaming, type Path, quote, unknownName } from "./error.ts";
 import type { Names } from "./names.ts";
@@ -16,7 +16,7 @@ export interface Parts extends Names {
 }
 
 const FUNCTION_PARAMS = ["provider", "check", "when"];
-const RULES = { allow, ask, deny };
+const RULES = { allow, ask, ask_every_time: askEveryTime, deny };
 
 /** Of all functions, only a class has a prototype that cannot be replaced. */
 const isClass = (value: object): boolean =>
@@ -45,10 +45,15 @@ export function makeControls(parts: Parts, spec: AgentSpec | OrchestrationSpec, 
 
 function makePermissions(parts: Parts, spec: PermissionSpec, path: Path): Permission[] {
   if (typeof spec === "string") return [make(parts, "permission", spec, path)];
-  const [verb, second] = (["allow", "ask", "deny", "type"] as const).filter((key) => key in spec);
+  const [verb, second] = (["allow", "ask", "ask_every_time", "deny", "type"] as const).filter(
+    (key) => key in spec,
+  );
   if (!verb || second) {
     const cure = second ? ` Start a new item with "- ${second}:".` : "";
-    return parts.refuse(path, `A permission has exactly one of allow, ask, deny and type.${cure}`);
+    return parts.refuse(
+      path,
+      `A permission has exactly one of allow, ask, ask_every_time, deny and type.${cure}`,
+    );
   }
   const stray = verb === "type" ? "when" : "params";
   if (stray in spec) parts.refuse([...path, stray], `"${stray}" does not go with "${verb}". Remove it.`);

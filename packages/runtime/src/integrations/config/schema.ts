@@ -21,6 +21,7 @@ export function schemas() {
     described("haltwise:allowReadOnly, or your own as module:export.", z.string()),
     fields({
       allow: optional(described("Tools that run unasked.", toolNames)),
+      ask_every_time: optional(described('As ask, but "Always allow" does not cover them.', toolNames)),
       ask: optional(described("Tools that a person is asked about.", toolNames)),
       deny: optional(described("Tools that never run.", toolNames)),
       when: optional(code("A test of the input, which limits the rule to the calls that pass")),
