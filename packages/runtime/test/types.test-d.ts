@@ -7,6 +7,7 @@ import {
   graph,
   type Hook,
   type Model,
+  remoteAgent,
   swarm,
   type ToolContext,
   tool,
@@ -124,3 +125,10 @@ for (const call of (await mailer.run("hi")).calls) {
   expectTypeOf(call.input).toEqualTypeOf<{ to: string }>();
   expectTypeOf(call.output).toEqualTypeOf<{ at: string } | undefined>();
 }
+
+// A page tool's input is typed with the server's agent, and unknown without it.
+remoteAgent({ url: "/agent", tools: { locate: (input) => expectTypeOf(input).toBeUnknown() } });
+remoteAgent<typeof plain>({
+  url: "/agent",
+  tools: { search: (input) => expectTypeOf(input.query).toBeString() },
+});

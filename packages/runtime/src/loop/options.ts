@@ -29,7 +29,8 @@ export function checkCount(owner: string, name: string, value: unknown, min: num
 /** Refuses the name of a tool that is not among `tools`. */
 export function checkToolName(owner: string, name: string, tools: readonly { name: string }[]): void {
   if (tools.some((tool) => tool.name === name)) return;
-  throw new TypeError(`${owner} names the tool "${name}", which the agent lacks. ${listTools(tools)}`);
+  const cure = name === "handoff" ? "Put it on the swarm(), which adds that tool." : listTools(tools);
+  throw new TypeError(`${owner} names the tool "${name}", which the agent lacks. ${cure}`);
 }
 
 export const listTools = (tools: readonly { name: string }[]): string =>

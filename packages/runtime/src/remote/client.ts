@@ -23,6 +23,7 @@ export interface RemoteAgent<Answer = unknown, Call extends ToolCall = ToolCall>
 }
 
 /** Reaches an agent on a server. `remoteAgent<typeof agent>` carries its answer and call types. */
+export function remoteAgent(options: RemoteAgentOptions): RemoteAgent;
 export function remoteAgent<Of extends Pick<Agent, "definition"> = Agent>(
   options: RemoteAgentOptions<CallsOf<Of>>,
 ): RemoteAgent<AnswerOf<Of>, CallsOf<Of>>;

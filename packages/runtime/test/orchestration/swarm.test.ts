@@ -61,6 +61,7 @@ test("agents that get somewhere may hand off as often as they need", async () =>
 
 test("a bad swarm is refused when it is made", () => {
   const { agent } = stage([]);
+  expect(() => stage([], { permissions: [ask("handoff")] })).toThrow("Put it on the swarm()");
   expect(() => swarm({ agents: { a: agent }, entry: "a" })).toThrow("at least two");
   expect(() => swarm({ agents: { a: agent, b: agent }, entry: "c" })).toThrow('"c", which does not exist');
   expect(() =>
