@@ -85,12 +85,13 @@ test.each(LOOKS)(
 
     await check("welcome", button(BOOK));
     await say(`${BOOK}, and a hotel, and a flight back`);
-    await button("Allow").click();
-    await prompt("book_hotel").getByRole("button", { name: "Allow", exact: true }).click();
+    // Playwright may scroll before a click, which the transcript takes for the reader scrolling away.
+    await button("Allow").dispatchEvent("click");
+    await prompt("book_hotel").getByRole("button", { name: "Allow", exact: true }).dispatchEvent("click");
     await check("prompt", prompt("book_flight"));
-    await button("Edit").click();
+    await button("Edit").dispatchEvent("click");
     await page.getByRole("textbox", { name: "Input as JSON" }).fill("{}");
-    await button("Allow").click();
+    await button("Allow").dispatchEvent("click");
     await check("edit", page.getByRole("alert"));
     expect(await button("Jump to latest").count()).toBe(0);
     await button("Deny and stop").click();
