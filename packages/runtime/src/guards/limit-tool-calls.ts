@@ -1,5 +1,6 @@
-import type { Hook, WatchControls } from "../loop/hook.ts";
+import type { Hook } from "../loop/hook.ts";
 import { checkCount, checkKeys, checkToolName } from "../loop/options.ts";
+import { createInterrupter } from "./interrupter.ts";
 import { callCounter } from "./running-fold.ts";
 
 /** What `limitToolCalls` takes. */
@@ -10,8 +11,7 @@ export interface LimitToolCallsOptions {
   stop?: boolean;
 }
 
-/** By run, and shared between guards, since a page may make its agent afresh in the middle of one. */
-const interrupters = new WeakMap<AbortSignal, WatchControls["stop"]>();
+const interrupter = /* @__PURE__ */ createInterrupter();
 
 /** Blocks calls past a tool's cap, and tells the model not to retry. Invalid and denied calls count. */
 export function limitToolCalls(options: LimitToolCallsOptions): Hook {
@@ -42,12 +42,14 @@ export function limitToolCalls(options: LimitToolCallsOptions): Hook {
         ...(stop && { stop: reason }),
       };
     },
-    watch: ({ ownSignal, stop }) => void interrupters.set(ownSignal, stop),
+    watch: interrupter.watch,
     // Only now is a call's name final.
-    callMeta({ call, state, ownSignal }) {
+    callMeta(args) {
+      const { call, state } = args;
       const cap = caps.find(({ name }) => name === call.name);
       if (cap && cap.count(state.calls) > cap.max)
-        interrupters.get(ownSignal)?.(
+        interrupter.interrupt(
+          args,
           `a later hook renamed a call to "${cap.name}", past its limit of ${cap.max}`,
         );
     },

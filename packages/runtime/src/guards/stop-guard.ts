@@ -1,5 +1,6 @@
 import type { Hook, HookArgs, WatchControls } from "../loop/hook.ts";
 import { checkKeys } from "../loop/options.ts";
+import { createInterrupter } from "./interrupter.ts";
 
 const DEFAULT_REASON = "a stop was requested";
 
@@ -9,8 +10,7 @@ export interface StopGuardOptions<Context = unknown> {
   check(args: HookArgs<Context>): boolean | string | undefined | Promise<boolean | string | undefined>;
 }
 
-/** By run, and shared between guards, since a page may make its agent afresh in the middle of one. */
-const interrupters = new WeakMap<AbortSignal, WatchControls["stop"]>();
+const interrupter = /* @__PURE__ */ createInterrupter();
 
 /** Polls `check` before each model call, and when a tool call is decided and again as it is about to start. */
 export function stopGuard<Context = unknown>(options: StopGuardOptions<Context>): Hook<Context> {
@@ -24,13 +24,13 @@ export function stopGuard<Context = unknown>(options: StopGuardOptions<Context>)
 
   return {
     name: "stopGuard",
-    watch: ({ ownSignal, stop }) => void interrupters.set(ownSignal, stop),
+    watch: interrupter.watch,
     beforeModel: poll,
     beforeTool: poll,
     // Long may pass between a call's decision and its start: an approval, or the calls ahead of it.
     async callMeta(args) {
       const verdict = await poll(args);
-      if (verdict) interrupters.get(args.ownSignal)?.(verdict.stop);
+      if (verdict) interrupter.interrupt(args, verdict.stop);
     },
   };
 }

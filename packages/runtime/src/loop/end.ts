@@ -1,5 +1,5 @@
 import type { LogEvent } from "../thread/events.ts";
-import { innerOf, inRun } from "../thread/state.ts";
+import { innerOf, innerRuns } from "../thread/state.ts";
 import { describeInnerStop, type Stopped, succeeded } from "../thread/stop.ts";
 import { innerLevel, type Level, openCalls, report, stamp, stateOf, stop, toFailure } from "./level.ts";
 import { hookArgs, ownHooks } from "./run-hooks.ts";
@@ -86,6 +86,6 @@ function cancel(level: Level): void {
 
 /** Innermost first. After a reload, the inner ones are made here so that their `afterRun` fires. */
 function levelsInRun(level: Level): Level[] {
-  const inner = stateOf(level).inner.filter((state) => inRun(state) && level.definition().inner(state.name));
+  const inner = innerRuns(stateOf(level)).filter(({ name }) => level.definition().inner(name));
   return [...inner.flatMap(({ key }) => levelsInRun(innerLevel(level, key))), level];
 }

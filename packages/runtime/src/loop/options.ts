@@ -22,7 +22,6 @@ export function checkCount(owner: string, name: string, value: unknown, min: num
   if (value === undefined) return;
   if (typeof value === "number" && Number.isInteger(value) && value >= min && value <= max) return;
   const range = max === Infinity ? `of ${min} or more` : `from ${min} to ${max}`;
-
   throw new TypeError(`"${name}" of ${owner} must be a whole number ${range}, not ${showValue(value)}.`);
 }
 

@@ -1,6 +1,6 @@
 import { isLogged, type LiveEvent } from "../thread/events.ts";
 import type { Scope } from "../thread/message.ts";
-import { inRun, type ThreadState } from "../thread/state.ts";
+import { innerRuns, type ThreadState } from "../thread/state.ts";
 import type { Meter } from "../thread/thread.ts";
 import { NOT_SAVED, sse, type Writer } from "./event-stream.ts";
 import type { LiveThread } from "./live-threads.ts";
@@ -61,8 +61,9 @@ export function frameWriter({ thread, report }: LiveThread, after: string): Writ
 }
 
 /** The draft of each agent that is streaming. A graph's own is only a view of a node's. */
-export function draftsOf({ draft, inner }: ThreadState, scope: Scope): SyncFrame["drafts"] {
-  const within = inner.filter(inRun).flatMap((state) => draftsOf(state, [...scope, state.key]));
+export function draftsOf(state: ThreadState, scope: Scope): SyncFrame["drafts"] {
+  const { draft } = state;
+  const within = innerRuns(state).flatMap((inner) => draftsOf(inner, [...scope, inner.key]));
   if (!draft || within.some(({ message }) => message.id === draft.id)) return within;
   return [{ message: draft, ...(scope.length > 0 && { scope }) }, ...within];
 }

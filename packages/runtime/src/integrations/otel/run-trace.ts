@@ -4,7 +4,7 @@ import type { Model } from "../../loop/model.ts";
 import { findCall } from "../../thread/edit.ts";
 import type { LogEvent } from "../../thread/events.ts";
 import { callsOf, isOpen, type Scope } from "../../thread/message.ts";
-import { type InnerState, innerOf, inRun, lastCalls, type ThreadState } from "../../thread/state.ts";
+import { type InnerState, innerOf, innerRuns, lastCalls, type ThreadState } from "../../thread/state.ts";
 import { describeStop, type Stopped } from "../../thread/stop.ts";
 import { addUsage, NO_USAGE } from "../../thread/usage.ts";
 import { traceCalls } from "./call-spans.ts";
@@ -159,7 +159,7 @@ export function traceRun(recorder: Recorder, { name, depth, parent }: Place): Ru
       for (const call of lastCalls(state)) {
         if (isOpen(call) && (call.scope?.length ?? 0) === depth) calls.expect(call.id);
       }
-      return state.inner.filter(inRun).flatMap((its) => [its, ...follow(state, its).adopt(its)]);
+      return innerRuns(state).flatMap((its) => [its, ...follow(state, its).adopt(its)]);
     },
     hear(state, event, path) {
       if (over || (!span && !takesUp(event))) return;
