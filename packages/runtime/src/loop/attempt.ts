@@ -27,7 +27,7 @@ export function attempt(
   model: Model,
   request: ModelRequest,
 ): Promise<Attempt & { usage: Usage }> {
-  const { journal } = level.host;
+  const { journal, remember } = level.host;
   const { idleTimeoutMs } = level.definition();
   const scope = level.scope.length ? level.scope : undefined;
   const controller = new AbortController();
@@ -88,15 +88,18 @@ export function attempt(
     journal.show(scope ? { type, delta, scope } : { type, delta });
   }
 
-  const cancel = (): void => close({ error: undefined });
-  level.cleanups.add(cancel);
-  level.keepDraft = () => {
+  function keepDraft(): void {
     const { draft } = stateOf(level);
     const kept = draft?.parts.length
       ? ({ type: "reply", message: { ...draft, partial: true } } as const)
       : ({ type: "discard" } as const);
     journal.record([stamp(level, { ...kept, usage: usage(false) })]);
-  };
+  }
+
+  const cancel = (): void => close({ error: undefined });
+  level.cleanups.add(cancel);
+  // Not written in place: V8 puts such a function in its old heap, where it keeps the finished run alive.
+  level.keepDraft = keepDraft;
 
   const stream: ReplyStream = {
     signal: controller.signal,
@@ -110,6 +113,7 @@ export function attempt(
     usage(totals) {
       counts = totals;
     },
+    remember,
   };
   const respond = async (): Promise<Attempt> => {
     const reply = await model.respond(request, stream);

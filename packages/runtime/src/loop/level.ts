@@ -5,6 +5,7 @@ import type { Failure, Stopped } from "../thread/stop.ts";
 import type { SuppliedResult, Thread, Until } from "../thread/thread.ts";
 import type { Definition } from "./definition.ts";
 import type { Journal } from "./journal.ts";
+import type { once } from "./once.ts";
 import type { Queue } from "./queue.ts";
 import { tellError } from "./tell-error.ts";
 import type { Tool } from "./tool.ts";
@@ -21,6 +22,7 @@ export interface Host {
   until: Set<() => Until | undefined>;
   /** Calls are checked one at a time, so that caps are exact. */
   checks: Queue;
+  remember: typeof once;
 }
 
 /**

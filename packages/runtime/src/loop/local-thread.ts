@@ -9,11 +9,13 @@ import { deferred } from "./deferred.ts";
 import type { Definition } from "./definition.ts";
 import { createJournal, MAX_CONFLICTS } from "./journal.ts";
 import { createLevel, fail, type Host, type Level, report } from "./level.ts";
+import { once } from "./once.ts";
 import { checkKeys } from "./options.ts";
 import { createQueue } from "./queue.ts";
 import { enter } from "./run.ts";
 import type { ThreadOptions } from "./runnable.ts";
 import { createSeat, type Seat } from "./seat.ts";
+import { type Fields, withFields } from "./thread-fields.ts";
 
 /** A command that was accepted and saved. */
 export interface Receipt {
@@ -54,6 +56,7 @@ export function localThread(definition: Definition, options: ThreadOptions = {})
     subscribe: broadcast.subscribe,
     until: new Set(),
     checks: createQueue(),
+    remember: once(once) as typeof once,
   };
   const seat = createSeat(host, options.messages);
   const runsHere = (): boolean => seat.view().status === "running";
@@ -137,25 +140,17 @@ export function localThread(definition: Definition, options: ThreadOptions = {})
 
   const carryOut = async (command: Command): Promise<ThreadState> => (await submit(command)).settled();
 
-  return {
+  function readMeters(): readonly Meter[] {
+    const { baseline, hooks } = host.definition();
+    const args = { state: seat.view(), context: host.context() };
+    const now = [...baseline, ...hooks].flatMap((hook) => hook.meters?.(args) ?? []);
+    if (!sameValue(now, meters)) meters = now;
+    return meters;
+  }
+
+  const methods: Omit<LocalThread, keyof Fields> = {
     seat,
     submit,
-    get id() {
-      return threadId();
-    },
-    get ready() {
-      return ready();
-    },
-    get state() {
-      return seat.view();
-    },
-    get meters() {
-      const { baseline, hooks } = host.definition();
-      const args = { state: seat.view(), context: host.context() };
-      const now = [...baseline, ...hooks].flatMap((hook) => hook.meters?.(args) ?? []);
-      if (!sameValue(now, meters)) meters = now;
-      return meters;
-    },
     subscribe(listener) {
       // A failure to load is told to whoever awaits `ready` or gives a command.
       if (store) ready().catch(() => {});
@@ -177,4 +172,5 @@ export function localThread(definition: Definition, options: ThreadOptions = {})
     },
     ...commandMethods(carryOut),
   };
+  return withFields(methods, { id: threadId, ready, state: seat.view, meters: readMeters });
 }

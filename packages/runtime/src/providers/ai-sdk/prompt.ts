@@ -1,4 +1,3 @@
-import { once } from "../../loop/once.ts";
 import {
   callsOf,
   type FilePart,
@@ -65,17 +64,20 @@ function saidPart(part: Part, provider: string): object | undefined {
 }
 
 /** A message as those of an AI SDK prompt. `images` says whether a tool's result may hold one. */
-export const promptMessages = once(
-  (message: Message, provider: string, version: Version, images: boolean): object[] => {
-    const said =
-      message.role === "assistant" ? message.parts.flatMap((part) => saidPart(part, provider) ?? []) : [];
-    return [
-      {
-        role: "assistant",
-        content: said.slice(0, said.findLastIndex((part) => Object(part).type !== "reasoning") + 1),
-      },
-      { role: "tool", content: callsOf(message).map((call) => result(call, version, images)) },
-      { role: "user", content: userParts(message).map((part) => userContent(part, version)) },
-    ].filter(({ content }) => content.length);
-  },
-);
+export function promptMessages(
+  message: Message,
+  provider: string,
+  version: Version,
+  images: boolean,
+): object[] {
+  const said =
+    message.role === "assistant" ? message.parts.flatMap((part) => saidPart(part, provider) ?? []) : [];
+  return [
+    {
+      role: "assistant",
+      content: said.slice(0, said.findLastIndex((part) => Object(part).type !== "reasoning") + 1),
+    },
+    { role: "tool", content: callsOf(message).map((call) => result(call, version, images)) },
+    { role: "user", content: userParts(message).map((part) => userContent(part, version)) },
+  ].filter(({ content }) => content.length);
+}

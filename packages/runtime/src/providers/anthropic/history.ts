@@ -5,9 +5,9 @@ import type {
   MessageParam,
   TextBlockParam,
 } from "@anthropic-ai/sdk/resources/messages";
-import { once } from "../../loop/once.ts";
+import type { ReplyStream } from "../../loop/model.ts";
 import { type FilePart, hasText, type Message } from "../../thread/message.ts";
-import { fileAsText, isImage, isPdf, itemsJson, replayOf, wireCall } from "../wire.ts";
+import { fileAsText, isImage, isPdf, itemsJson, oncePerMessage, replayOf, wireCall } from "../wire.ts";
 
 const text = (text: string): TextBlockParam => ({ type: "text", text });
 
@@ -67,12 +67,19 @@ function messagesJson(said: ContentBlockParam[], heard: ContentBlockParam[]): st
 const isServerCall = (block: ContentBlockParam): block is ContentBlockParam & { id: string } =>
   block.type.endsWith("_tool_use") && "id" in block;
 
-const write = once((message: Message, provider: string) => {
+interface Written {
+  json: string;
+  /** The calls of the provider's own tools that the message answers, and those that it leaves open. */
+  answers: unknown[];
+  open: string[];
+  interrupts: boolean;
+}
+
+function writeMessage(message: Message, provider: string): Written {
   const { said, heard } = split(message, provider);
   const answers = said.filter((block) => "tool_use_id" in block).map((block) => block.tool_use_id);
   return {
     json: messagesJson(said, heard),
-    /** The calls of the provider's own tools that this message answers, and those that it leaves open. */
     answers,
     open: said
       .filter(isServerCall)
@@ -80,13 +87,18 @@ const write = once((message: Message, provider: string) => {
       .filter((id) => !answers.includes(id)),
     interrupts: heard.some(({ type }) => type !== "tool_result"),
   };
-});
+}
 
 /**
  * A message that paused in a call of the provider's own tool, with the `rest` of the history from it on.
  * It goes on only if the user says nothing first, so a call that can no longer get its result is left out.
  */
-function pausedJson(message: Message, rest: readonly Message[], provider: string): string {
+function pausedJson(
+  message: Message,
+  rest: readonly Message[],
+  provider: string,
+  write: typeof writeMessage,
+): string {
   const { json, open } = write(message, provider);
   const written = rest.map((each) => write(each, provider));
   const goesOn = rest.at(-1)?.paused || rest.at(-1)?.parts.some(({ type }) => type === "call");
@@ -101,11 +113,12 @@ function pausedJson(message: Message, rest: readonly Message[], provider: string
 }
 
 /** Each message as JSON. */
-export function historyJson(messages: readonly Message[], provider: string): string[] {
+export function historyJson(messages: readonly Message[], provider: string, stream: ReplyStream): string[] {
+  const write = oncePerMessage(stream, writeMessage);
   const items: string[] = [];
   for (const message of messages) {
     const { json, open } = write(message, provider);
-    items.push(open.length ? pausedJson(message, messages.slice(items.length), provider) : json);
+    items.push(open.length ? pausedJson(message, messages.slice(items.length), provider, write) : json);
   }
   return items;
 }

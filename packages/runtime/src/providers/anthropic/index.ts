@@ -101,7 +101,7 @@ async function callApi(
       },
       body: bodyJson(fields, {
         tools: [...request.tools.map((tool) => toolJson(tool)), ...providerTools.map(wireJson)],
-        messages: historyJson(request.messages, provider),
+        messages: historyJson(request.messages, provider, stream),
       }),
       reader: messagesReader(stream, provider),
       send: client && sendThrough(client),

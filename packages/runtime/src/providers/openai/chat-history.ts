@@ -1,4 +1,4 @@
-import { once } from "../../loop/once.ts";
+import type { ReplyStream } from "../../loop/model.ts";
 import {
   callsOf,
   type FilePart,
@@ -13,6 +13,7 @@ import {
   isImage,
   isPdf,
   itemsJson,
+  oncePerMessage,
   replayOf,
   shortId,
   userParts,
@@ -66,7 +67,11 @@ function thoughtOf({ parts }: Message, provider: string, dialect: Dialect): obje
   };
 }
 
-const write = once((message: Message, provider: string, dialect: Dialect) => {
+function writeMessage(
+  message: Message,
+  provider: string,
+  dialect: Dialect,
+): { said: string; endsInResult: boolean; heard: string } {
   const text = message.role === "assistant" ? textOf(message) : "";
   const calls = callsOf(message).map((call) => callAndResult(call, provider, dialect));
   const said = {
@@ -81,10 +86,16 @@ const write = once((message: Message, provider: string, dialect: Dialect) => {
     endsInResult: calls.length > 0,
     heard: userMessage([message], dialect),
   };
-});
+}
 
 /** Each message as JSON for chat completions. */
-export function chatHistory(messages: readonly Message[], provider: string, dialect: Dialect): string[] {
+export function chatHistory(
+  messages: readonly Message[],
+  provider: string,
+  dialect: Dialect,
+  stream: ReplyStream,
+): string[] {
+  const write = oncePerMessage(stream, writeMessage);
   const items: string[] = [];
   let afterResult = false;
   /** The messages in which the user has spoken since the model last did. */

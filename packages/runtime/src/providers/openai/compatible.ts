@@ -67,7 +67,7 @@ export function openaiCompatible(options: OpenAICompatibleOptions): Model {
         tools: request.tools.map((tool) => toolJson(tool)),
         messages: [
           system ? wireJson({ role: "system", content: system }) : "",
-          ...chatHistory(request.messages, provider, dialect),
+          ...chatHistory(request.messages, provider, dialect, stream),
         ],
       });
       const reader = chatReader(stream, provider);

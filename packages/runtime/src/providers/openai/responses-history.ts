@@ -1,4 +1,3 @@
-import { once } from "../../loop/once.ts";
 import {
   callsOf,
   type FilePart,
@@ -46,7 +45,7 @@ function resultItem(call: ToolCall): Item {
 }
 
 /** A message as items of the Responses API, in JSON. */
-export const responsesItems = once((message: Message, provider: string): string => {
+export function responsesItems(message: Message, provider: string): string {
   const said =
     message.role === "assistant" ? message.parts.flatMap((part) => saidItem(part, provider) ?? []) : [];
   const content = userParts(message).map(inputContent);
@@ -56,4 +55,4 @@ export const responsesItems = once((message: Message, provider: string): string 
     ...callsOf(message).map(resultItem),
     ...(content.length ? [{ type: "message", role: "user", content }] : []),
   ]);
-});
+}

@@ -6,7 +6,7 @@ import { checkOptions, type ProviderOptions } from "../options.ts";
 import { planOutput, unwrap } from "../output-format.ts";
 import { survivingRefusals } from "../refused-history.ts";
 import { toolSchema } from "../tool-schema.ts";
-import { bodyJson, wireJson } from "../wire.ts";
+import { bodyJson, oncePerMessage, wireJson } from "../wire.ts";
 import { responsesItems } from "./responses-history.ts";
 import { responsesReader } from "./responses-reader.ts";
 
@@ -63,9 +63,10 @@ export function openai(options: OpenAIOptions): Model {
           },
         }),
       };
+      const write = oncePerMessage(stream, responsesItems);
       const body = bodyJson(fields, {
         tools: [...request.tools.map((tool) => toolJson(tool)), ...providerTools.map(wireJson)],
-        input: request.messages.map((message) => responsesItems(message, provider)),
+        input: request.messages.map((message) => write(message, provider)),
       });
       const reader = responsesReader(stream, provider);
       const sent = { defaultURL: OPENAI_URL, path: "/responses", body, reader };
