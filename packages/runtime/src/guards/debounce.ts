@@ -1,5 +1,6 @@
 import type { Hook } from "../loop/hook.ts";
 import { checkCount, checkKeys } from "../loop/options.ts";
+import type { ToolCall } from "../thread/message.ts";
 import { sameCall } from "../thread/same-call.ts";
 import { asWritten, isRepeatable, ownCalls } from "./own-calls.ts";
 
@@ -10,6 +11,8 @@ export interface DebounceOptions {
   /** How often one call may appear among them. Default: 2. */
   repeats?: number;
 }
+
+const wasLetThrough = ({ checked, status }: ToolCall): unknown => checked && status !== "blocked";
 
 /** Blocks a call that the agent has just made `repeats` times, whatever its results. `repeatable` tools are exempt. */
 export function debounce(options: DebounceOptions = {}): Hook {
@@ -27,8 +30,7 @@ export function debounce(options: DebounceOptions = {}): Hook {
       if (call.checked || isRepeatable(args, call)) return;
       let looked = 0;
       let found = 0;
-      for (const earlier of ownCalls(args)) {
-        if (!earlier.checked || earlier.status === "blocked") continue;
+      for (const earlier of ownCalls(args, wasLetThrough)) {
         if (sameCall(earlier, call) || sameCall(asWritten(earlier), asWritten(call))) found++;
         if (found === repeats) return { block };
         if (++looked === window) return;

@@ -2,10 +2,13 @@ import type { HookArgs } from "../loop/hook.ts";
 import { isOwn, type ToolCall, writtenInput } from "../thread/message.ts";
 
 /** The acting agent's calls in its run, newest first, without those of agents further in. */
-export function* ownCalls({ actor: { calls }, scope }: HookArgs): Generator<ToolCall> {
+export function* ownCalls(
+  { actor: { calls }, scope }: HookArgs,
+  test?: (call: ToolCall) => unknown,
+): Generator<ToolCall> {
   for (let at = calls.length - 1; at >= 0; at--) {
     const call = calls[at] as ToolCall;
-    if (isOwn(call, scope)) yield call;
+    if (isOwn(call, scope) && (!test || test(call))) yield call;
   }
 }
 

@@ -16,7 +16,7 @@ function runningFold<Item extends object, Value>(start: Value) {
     isFinal: (item: Item, at: number) => boolean,
   ): Value => {
     const seen = items.findLastIndex((item, at) => {
-      const entry = known.get(item);
+      const entry = isFinal(item, at) ? known.get(item) : undefined;
       return entry?.at === at && entry.list === list;
     });
     let value = known.get(items[seen] as Item)?.value ?? start;

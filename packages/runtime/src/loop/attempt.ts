@@ -27,7 +27,7 @@ export function attempt(
   model: Model,
   request: ModelRequest,
 ): Promise<Attempt & { usage: Usage }> {
-  const { journal, remember } = level.host;
+  const { journal } = level.host;
   const { idleTimeoutMs } = level.definition();
   const scope = level.scope.length ? level.scope : undefined;
   const controller = new AbortController();
@@ -113,7 +113,7 @@ export function attempt(
     usage(totals) {
       counts = totals;
     },
-    remember,
+    remember: journal.remember,
   };
   const respond = async (): Promise<Attempt> => {
     const reply = await model.respond(request, stream);

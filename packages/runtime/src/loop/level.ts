@@ -1,11 +1,10 @@
 import type { Happening, LogEvent } from "../thread/events.ts";
-import { isOpen, type Scope, type ToolCall } from "../thread/message.ts";
-import { EMPTY_STATE, innerOf, lastCalls, type ThreadState } from "../thread/state.ts";
+import { isOpenCall, type Scope, type ToolCall } from "../thread/message.ts";
+import { EMPTY_STATE, innerOf, type ThreadState } from "../thread/state.ts";
 import type { Failure, Stopped } from "../thread/stop.ts";
 import type { SuppliedResult, Thread, Until } from "../thread/thread.ts";
 import type { Definition } from "./definition.ts";
 import type { Journal } from "./journal.ts";
-import type { once } from "./once.ts";
 import type { Queue } from "./queue.ts";
 import { tellError } from "./tell-error.ts";
 import type { Tool } from "./tool.ts";
@@ -22,7 +21,6 @@ export interface Host {
   until: Set<() => Until | undefined>;
   /** Calls are checked one at a time, so that caps are exact. */
   checks: Queue;
-  remember: typeof once;
 }
 
 /**
@@ -111,7 +109,14 @@ export function stateOf(level: Level): ThreadState {
   return inner[level.position] ?? EMPTY_STATE;
 }
 
-export const openCalls = (level: Level): ToolCall[] => lastCalls(stateOf(level)).filter(isOpen);
+export const hasOpenCalls = (level: Level): boolean =>
+  !!stateOf(level).messages.at(-1)?.parts.some(isOpenCall);
+
+/** The open calls, or those of them that pass `test`. */
+export const openCalls = (level: Level, test?: (call: ToolCall) => unknown): ToolCall[] =>
+  stateOf(level)
+    .messages.at(-1)
+    ?.parts.filter((part): part is ToolCall => isOpenCall(part) && (!test || !!test(part))) ?? [];
 
 /** Whether anything new may start. Ask again after every `await` and every event. */
 export const isLive = (level: Level): boolean => !level.over && !stateOf(level).stopped;
@@ -127,7 +132,9 @@ export function stamp({ scope }: Level, happening: Happening): LogEvent {
 }
 
 export function emit(level: Level, ...happenings: Happening[]): void {
-  if (!level.over) level.host.journal.record(happenings.map((happening) => stamp(level, happening)));
+  if (level.over) return;
+  for (const happening of happenings) stamp(level, happening);
+  level.host.journal.record(happenings as LogEvent[]);
 }
 
 /** Gives the run its reason to end, unless it has one. Started calls settle first. */

@@ -7,9 +7,8 @@ import { sameValue } from "../thread/value.ts";
 import { prepare, stoppedBy } from "./commands.ts";
 import { deferred } from "./deferred.ts";
 import type { Definition } from "./definition.ts";
-import { createJournal, MAX_CONFLICTS } from "./journal.ts";
+import { createJournal, MAX_CONFLICTS, type Reading } from "./journal.ts";
 import { createLevel, fail, type Host, type Level, report } from "./level.ts";
-import { once } from "./once.ts";
 import { checkKeys } from "./options.ts";
 import { createQueue } from "./queue.ts";
 import { enter } from "./run.ts";
@@ -32,7 +31,11 @@ export interface LocalThread extends Thread {
 }
 
 /** Opens a thread. It carries out one command at a time, and runs the loop between them. */
-export function localThread(definition: Definition, options: ThreadOptions = {}): LocalThread {
+export function localThread(
+  definition: Definition,
+  options: ThreadOptions = {},
+  known?: Reading,
+): LocalThread {
   checkKeys("thread()", options, "id store context messages latest beforeStep");
   const { store, latest } = options;
   let { id } = options;
@@ -43,10 +46,15 @@ export function localThread(definition: Definition, options: ThreadOptions = {})
 
   const threadId = (): string => (id ??= nanoid());
   const broadcast = createBroadcast((error) => report(createLevel(host), error));
-  const journal = createJournal(threadId, store, {
-    change: (event) => broadcast.publish(seat.view(), event),
-    loss: () => seat.leave(),
-  });
+  const journal = createJournal(
+    threadId,
+    store,
+    {
+      change: (event) => broadcast.publish(seat.view(), event),
+      loss: () => seat.leave(),
+    },
+    known,
+  );
   const host: Host = {
     journal,
     id: threadId,
@@ -56,7 +64,6 @@ export function localThread(definition: Definition, options: ThreadOptions = {})
     subscribe: broadcast.subscribe,
     until: new Set(),
     checks: createQueue(),
-    remember: once(once) as typeof once,
   };
   const seat = createSeat(host, options.messages);
   const runsHere = (): boolean => seat.view().status === "running";

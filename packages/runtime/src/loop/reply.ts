@@ -36,17 +36,15 @@ export function toMessage(level: Level, reply: Reply, { id, turn }: { id: string
   };
 }
 
-/** By log, which is a new list after every load. */
-const usedIds = new WeakMap<object, Set<string>>();
-
 const callIds = ({ messages, inner }: ThreadState): string[] => [
   ...messages.flatMap(callsOf).map(({ id }) => id),
   ...inner.flatMap(callIds),
 ];
 
-function uniqueId({ log, state }: Journal, wanted: string | undefined): string {
-  const used = usedIds.get(log) ?? new Set(callIds(state));
+function uniqueId(journal: Journal, wanted: string | undefined): string {
+  journal.callIds ??= new Set(callIds(journal.state));
+  const used = journal.callIds;
   const id = wanted && /^[\w-]{1,64}$/.test(wanted) && !used.has(wanted) ? wanted : `call_${nanoid()}`;
-  usedIds.set(log, used.add(id));
+  used.add(id);
   return id;
 }

@@ -6,14 +6,14 @@ import { acceptReply, hasNews, lastWord } from "./answer.ts";
 import { askModel } from "./ask-model.ts";
 import type { AgentDefinition } from "./definition.ts";
 import type { PlannedRequest } from "./hook.ts";
-import { chainOf, emit, fail, isLive, type Level, openCalls, save, stateOf, stop } from "./level.ts";
+import { chainOf, emit, fail, hasOpenCalls, isLive, type Level, save, stateOf, stop } from "./level.ts";
 import { checkToolName } from "./options.ts";
 import { toMessage } from "./reply.ts";
 import { allHooks, callHook, obeyStop } from "./run-hooks.ts";
 
 /** One turn: checks the stops, then makes one model call. With calls open, it does nothing. */
 export async function think(level: Level<AgentDefinition>): Promise<void> {
-  if (openCalls(level).length) return;
+  if (hasOpenCalls(level)) return;
   if (lastWord(level)) await acceptReply(level);
   if (level.host.beforeStep && isLive(level)) await level.host.beforeStep();
   checkUntil(level);
@@ -101,7 +101,8 @@ async function plan(level: Level<AgentDefinition>): Promise<PlannedRequest> {
     messages: stateOf(level).messages,
     output: outputJsonSchema,
   };
-  const hooks = allHooks(level, "beforeModel").sort((a, b) => +!!a.hook.last - +!!b.hook.last);
+  const hooks = allHooks(level, "beforeModel");
+  if (hooks.length > 1) hooks.sort((a, b) => +!!a.hook.last - +!!b.hook.last);
   for (const placed of hooks) {
     if (!isLive(level)) break;
     const steer = await callHook(level, placed, "beforeModel", { request });

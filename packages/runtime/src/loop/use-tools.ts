@@ -1,30 +1,29 @@
 import { findCall } from "../thread/edit.ts";
-import { isOwn, type ToolCall } from "../thread/message.ts";
+import { isOpenCall, isOwn, type ToolCall } from "../thread/message.ts";
 import { lastCalls } from "../thread/state.ts";
 import { checkCall } from "./check-call.ts";
 import { execute } from "./execute.ts";
-import { emit, isLive, type Level, openCalls, save, stateOf } from "./level.ts";
+import { emit, hasOpenCalls, isLive, type Level, openCalls, save, stateOf } from "./level.ts";
 import { findTool } from "./parse-call.ts";
 import { sideBySide } from "./side-by-side.ts";
 
 /** Decides all the open calls, and only then runs them, in order. It pauses the level if one must wait. */
 export async function useTools(level: Level): Promise<void> {
   // Not a `for` with an update clause: the production build of Next.js 16.5 miscompiles a call there.
-  while (isLive(level)) {
-    const open = openCalls(level);
-    if (!open.length) return;
+  while (isLive(level) && hasOpenCalls(level)) {
     const asking = stateOf(level).prompts.some(
       ({ call, kind }) => kind === "permission" && isOwn(call, level.scope),
     );
     // What was cleared before a pause is judged again once the last prompt is answered.
-    const undecided = open.filter(
+    const undecided = openCalls(
+      level,
       ({ id, status, checked, approved }) =>
         status === "pending" && (!checked || approved || (!asking && !level.cleared.has(id))),
     );
     // Only a stop can change a pending call while others are checked.
     for (const call of undecided) if (isLive(level)) await checkCall(level, call);
     if (undecided.length) continue;
-    if (asking || !(await runGroup(level, nextGroup(level, open)))) {
+    if (asking || !(await runGroup(level, nextGroup(level)))) {
       level.cleared.clear();
       level.paused = true;
       return;
@@ -33,25 +32,26 @@ export async function useTools(level: Level): Promise<void> {
 }
 
 /** The first open call, with the neighbours that may overlap it. */
-function nextGroup(level: Level, open: readonly ToolCall[]): Set<string> {
+function nextGroup(level: Level): ToolCall[] {
+  const open = openCalls(level);
   const alone = open.findIndex(({ name }) => {
     const tool = findTool(level, name);
     return !tool?.readOnly && !tool?.parallel;
   });
-  return new Set(open.slice(0, alone < 0 ? undefined : Math.max(alone, 1)).map(({ id }) => id));
+  return alone < 0 ? open : open.slice(0, Math.max(alone, 1));
 }
 
 /** Resolves with whether all the calls of the group have settled. */
-async function runGroup(level: Level, group: ReadonlySet<string>): Promise<boolean> {
-  const left = (): ToolCall[] => openCalls(level).filter(({ id }) => group.has(id));
-  const run = (id: string): Promise<void> => execute(level, findCall(stateOf(level), id)?.call as ToolCall);
-  if (group.size === 1) for (const id of group) await run(id);
+async function runGroup(level: Level, group: readonly ToolCall[]): Promise<boolean> {
+  const newest = (id: string): ToolCall | undefined => findCall(stateOf(level), id)?.call;
+  const left = (): ToolCall[] => group.filter(({ id }) => isOpenCall(newest(id)));
+  if (group.length === 1) await execute(level, group[0] as ToolCall);
   else {
     await sideBySide(
       level,
       () => left().map(({ id }) => id),
       async (id) => {
-        await run(id);
+        await execute(level, newest(id) as ToolCall);
         // A lone call's result is saved with the next step. This one's would have to wait for the slowest.
         void save(level);
         return true;
@@ -63,7 +63,9 @@ async function runGroup(level: Level, group: ReadonlySet<string>): Promise<boole
 
 /** On `resume`, goes back into the agents that an outer stop cut short. */
 export function reopenAgentCalls(level: Level): void {
-  for (const { id, resumable } of lastCalls(stateOf(level))) {
+  const state = stateOf(level);
+  if (!state.inner.length) return;
+  for (const { id, resumable } of lastCalls(state)) {
     if (resumable && isLive(level)) emit(level, { type: "call", id, change: { status: "running" } });
   }
 }

@@ -84,9 +84,9 @@ function startable(level: Level<Orchestration>, active: ReadonlySet<string>): st
   const state = stateOf(level);
   const { openNodes, handovers } = state.memory;
   const busy = [...active, ...openNodes];
-  const ready = handovers
-    .map(({ to }) => to)
-    .filter((name) => level.definition().routing.mayStart(name, state, busy));
+  const ready = [...new Set(handovers.map(({ to }) => to))].filter((name) =>
+    level.definition().routing.mayStart(name, state, busy),
+  );
   return [...openNodes, ...ready];
 }
 

@@ -8,7 +8,7 @@ import { asText } from "../thread/result-text.ts";
 import type { ThreadState } from "../thread/state.ts";
 import { succeeded } from "../thread/stop.ts";
 import { orchestration } from "./conduct.ts";
-import { joinRule, reachable } from "./joins.ts";
+import { edgesOutOf, joinRule, reachable } from "./joins.ts";
 import { checkMember, defineMembers, type Member } from "./members.ts";
 
 type Nodes = Readonly<Record<string, Member>>;
@@ -59,6 +59,7 @@ export function graph(options: GraphOptions): Agent {
     );
   }
 
+  const outOf = edgesOutOf(edges);
   return localAgent(
     orchestration(owner, options, nodes, {
       entry: () => entry,
@@ -66,8 +67,7 @@ export function graph(options: GraphOptions): Agent {
       isDone: succeeded,
       async route(name, node) {
         const to = new Set<string>();
-        for (const edge of edges)
-          if (edge.from === name && (!edge.when || (await edge.when(node)))) to.add(edge.to);
+        for (const edge of outOf(name)) if (!edge.when || (await edge.when(node))) to.add(edge.to);
         return { to: [...to], ...(to.size > 0 && { text: asText(toJson(node.answer)) }) };
       },
       overhears: false,

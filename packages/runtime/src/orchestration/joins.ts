@@ -5,34 +5,35 @@ type Edge = { from: string; to: string };
 /** For each node, all the nodes that these edges lead to from it. */
 export function reachable(edges: readonly Edge[]): (from: string) => ReadonlySet<string> {
   const known = new Map<string, Set<string>>();
-  const next = targetsOf(edges);
+  const outOf = edgesOutOf(edges);
   return (from) => {
     let found = known.get(from);
     if (!found) {
-      found = new Set(next(from));
-      for (const name of found) for (const to of next(name)) found.add(to);
+      found = new Set(outOf(from).map(({ to }) => to));
+      for (const name of found) for (const { to } of outOf(name)) found.add(to);
       known.set(from, found);
     }
     return found;
   };
 }
 
-function targetsOf(edges: readonly Edge[]): (from: string) => readonly string[] {
-  const targets = new Map<string, string[]>();
-  for (const { from, to } of edges) targets.set(from, [...(targets.get(from) ?? []), to]);
-  return (from) => targets.get(from) ?? [];
+/** For each node, the edges that leave it, in their order. */
+export function edgesOutOf<Each extends Edge>(edges: readonly Each[]): (from: string) => readonly Each[] {
+  const leaving = new Map<string, Each[]>(edges.map(({ from }) => [from, []]));
+  for (const edge of edges) leaving.get(edge.from)?.push(edge);
+  return (from) => leaving.get(from) ?? [];
 }
 
 /** The edges, less those that close a cycle as seen from the entry. */
 function forwardEdges(entry: string, edges: readonly Edge[]): Edge[] {
-  const next = targetsOf(edges);
+  const outOf = edgesOutOf(edges);
   const forward: Edge[] = [];
   const seen = new Set<string>();
   const onPath = new Set<string>();
   const walk = (from: string): void => {
     seen.add(from);
     onPath.add(from);
-    for (const to of next(from)) {
+    for (const { to } of outOf(from)) {
       if (!onPath.has(to)) forward.push({ from, to });
       if (!seen.has(to)) walk(to);
     }

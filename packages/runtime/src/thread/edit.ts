@@ -1,5 +1,6 @@
-import { isOpen, type Message, type ToolCall } from "./message.ts";
-import type { InnerState, LoopMemory, ThreadState } from "./state.ts";
+import { finder } from "./finder.ts";
+import { isOpen, type Message, type Part, type ToolCall } from "./message.ts";
+import type { InnerState, LoopMemory, Prompt, ThreadState } from "./state.ts";
 
 type Writable<T> = { -readonly [Key in keyof T]: T[Key] };
 
@@ -58,11 +59,18 @@ export function remember(state: Owned, change: Partial<LoopMemory>): void {
   state.memory = { ...state.memory, ...change };
 }
 
-/** The call with this id among a state's messages, newest first. */
-export function findCall(state: ThreadState, id: string): { message: Message; call: ToolCall } | undefined {
-  for (let at = state.messages.length - 1; at >= 0; at--) {
-    const message = state.messages[at] as Message;
-    for (const call of message.parts) if (call.type === "call" && call.id === id) return { message, call };
+const findPart = /* @__PURE__ */ finder();
+
+/** The call with this id among a state's messages, newest first, and its place among the parts. */
+export function findCall(
+  { messages }: ThreadState,
+  id: string,
+): { message: Message; call: ToolCall; place: number } | undefined {
+  const isIt = (part: Part): boolean => part.type === "call" && part.id === id;
+  for (let at = messages.length - 1; at >= 0; at--) {
+    const message = messages[at] as Message;
+    const place = findPart(message.parts, isIt);
+    if (place >= 0) return { message, call: message.parts[place] as ToolCall, place };
   }
 }
 
@@ -76,8 +84,7 @@ export function changeCall(
   const call = found && change(found.call, found.message);
   if (!call) return;
   if (!isOpen(call) && call.progress) delete call.progress;
-  const message = own(found.message);
-  message.parts = put(own, message.parts, message.parts.indexOf(found.call), call);
+  const message = { ...found.message, parts: put(own, found.message.parts, found.place, call) };
   for (const state of audience) {
     const at = state.messages.findLastIndex(({ id }) => id === message.id);
     state.messages = put(own, state.messages, at, message);
@@ -85,15 +92,18 @@ export function changeCall(
   for (const state of path) {
     state.calls = put(own, state.calls, state.calls.lastIndexOf(found.call), call);
     if (found.call.status !== "waiting") continue;
-    state.prompts =
-      call.status === "waiting"
-        ? state.prompts.map((prompt) => (prompt.call === found.call ? { ...prompt, call } : prompt))
-        : state.prompts.filter((prompt) => prompt.call !== found.call);
+    const at = state.prompts.findIndex((prompt) => prompt.call === found.call);
+    const prompt = state.prompts[at];
+    if (!prompt) continue;
+    const prompts = own(state.prompts) as Prompt[];
+    if (call.status === "waiting") prompts[at] = { ...prompt, call };
+    else prompts.splice(at, 1);
+    state.prompts = prompts;
   }
   // A late result settles nothing until the model has heard it.
-  if (!call.late && (call.status === "interrupted" || found.call.status === "interrupted")) {
-    const others = root.memory.uncertain.filter((other) => other.id !== id);
-    remember(root, { uncertain: call.status === "interrupted" ? [...others, call] : others });
-  }
+  if (call.late) return call;
+  if (found.call.status === "interrupted")
+    remember(root, { uncertain: root.memory.uncertain.filter((other) => other.id !== id) });
+  if (call.status === "interrupted") remember(root, { uncertain: append(own, root.memory.uncertain, call) });
   return call;
 }

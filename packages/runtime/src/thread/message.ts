@@ -144,6 +144,8 @@ export const callsOf = (message: Message | undefined): ToolCall[] =>
 export const isOpen = ({ status }: ToolCall): boolean =>
   status === "pending" || status === "waiting" || status === "running";
 
+export const isOpenCall = (part: Part | undefined): part is ToolCall => part?.type === "call" && isOpen(part);
+
 export const withNote = (message: Message, text: string): Message => ({
   ...message,
   parts: [...message.parts, { type: "note", text }],

@@ -6,19 +6,19 @@ import { inRun, toolPath } from "./state.ts";
 import { sameValue } from "./value.ts";
 
 export function updateCall(edit: Edit, { id, change, prompt }: EventOf<"call">): void {
-  const call = changeCall(edit, id, ({ approved, resumable, error, ...call }) => ({ ...call, ...change }));
+  const call = changeCall(edit, id, ({ approved, resumable, error, ...call }) => Object.assign(call, change));
   if (!call || !prompt) return;
   const opened = { call, kind: prompt };
   for (const state of edit.path) state.prompts = append(edit.own, state.prompts, opened);
 }
 
 export function answerPrompt(edit: Edit, { id, decision }: EventOf<"answer">): void {
-  const { root } = edit;
+  const { root, own } = edit;
   changeCall(edit, id, (call): ToolCall | undefined => {
     if (call.status !== "waiting") return;
     if (decision.type === "result") return { ...call, status: "running" };
     if (decision.type === "deny") {
-      remember(root, { denied: [...root.memory.denied, call] });
+      remember(root, { denied: append(own, root.memory.denied, call) });
       const status = call.claimed ? "interrupted" : "denied";
       return { ...call, status, refusedBy: "person", ...(decision.reason && { error: decision.reason }) };
     }
@@ -36,7 +36,7 @@ export function answerPrompt(edit: Edit, { id, decision }: EventOf<"answer">): v
 export function recordResult(edit: Edit, { id, outcome }: EventOf<"result">): void {
   const { here } = edit;
   const call = changeCall(edit, id, ({ error, ...call }, message): ToolCall | undefined => {
-    if (call.status === "running") return { ...call, ...outcome };
+    if (call.status === "running") return Object.assign(call, outcome);
     if (call.status !== "interrupted") return;
     // Providers refuse a changed history, so what the model may have read stays as it was.
     const told = inRun(edit.root) || here.messages.findLast(({ role }) => role === "assistant") !== message;

@@ -1,7 +1,7 @@
 import { addDelta, setDraft } from "./draft.ts";
 import { append, changeCall, copyOnWrite, type Edit, editInner, put, remember } from "./edit.ts";
 import type { DeltaEvent, LiveEvent, LogEvent } from "./events.ts";
-import { callsOf, type ToolCall, withNote } from "./message.ts";
+import { type ToolCall, withNote } from "./message.ts";
 import { answerPrompt, recordResult, updateCall } from "./reduce-calls.ts";
 import { endRun, startRun, stopRun, takeHistory } from "./reduce-runs.ts";
 import { EMPTY_STATE, innerIndex, inRun, type ThreadState } from "./state.ts";
@@ -24,11 +24,11 @@ const isDelta = (event: LogEvent | LiveEvent): event is DeltaEvent =>
 
 function applyAll(state: ThreadState, events: readonly Change[]): ThreadState {
   const own = copyOnWrite();
-  const root = own(state);
+  const root = { ...state };
   const atRoot: Edit = { own, root, here: root, path: [root], audience: [root] };
   for (const event of events) {
     let edit = atRoot;
-    for (const key of event.scope ?? []) edit = enterScope(edit, key, event);
+    if (event.scope) for (const key of event.scope) edit = enterScope(edit, key, event);
     if (event.type !== "progress") passTime(edit, event.at);
     if (!Object.hasOwn(REDUCERS, event.type))
       throw new Error(`The log has an event of the unknown type "${event.type}".`);
@@ -85,8 +85,8 @@ const REDUCERS: Reducers = {
     const { own, path, audience } = edit;
     spend(edit, usage);
     for (const state of audience) state.messages = append(own, state.messages, message);
-    for (const call of callsOf(message))
-      for (const state of path) state.calls = append(own, state.calls, call);
+    for (const part of message.parts)
+      if (part.type === "call") for (const state of path) state.calls = append(own, state.calls, part);
     setDraft(edit, undefined);
   },
   call: updateCall,

@@ -1,3 +1,4 @@
+import { finder } from "./finder.ts";
 import { callsOf, type Message, type Scope, type ToolCall } from "./message.ts";
 import type { Failure, Stopped } from "./stop.ts";
 import { NO_USAGE, type Usage } from "./usage.ts";
@@ -132,15 +133,17 @@ export const EMPTY_STATE: ThreadState<never, never> = {
 /** Whether a run has started and not yet ended. A pause for a person is part of the run. */
 export const inRun = ({ status }: ThreadState): boolean => status === "running" || status === "waiting";
 
-export const innerOf = (state: ThreadState, key: string): InnerState | undefined =>
-  state.inner.findLast((inner) => inner.key === key);
-
 /** The calls of the newest message. */
 export const lastCalls = ({ messages }: ThreadState): ToolCall[] => callsOf(messages.at(-1));
 
+const findInner = /* @__PURE__ */ finder();
+
 /** The place of an agent among a state's `inner`, or -1. */
 export const innerIndex = (state: ThreadState, key: string): number =>
-  state.inner.findLastIndex((inner) => inner.key === key);
+  findInner(state.inner, (inner) => inner.key === key);
+
+export const innerOf = (state: ThreadState, key: string): InnerState | undefined =>
+  state.inner[innerIndex(state, key)];
 
 /** The inner agents that are in a run: nodes, or those behind running calls. A thread may have had thousands. */
 export function innerRuns(state: ThreadState): InnerState[] {
