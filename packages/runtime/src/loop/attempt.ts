@@ -21,6 +21,11 @@ const MAX_PINGS_MS = 3_600_000;
 
 type Attempt = { reply: Reply } | { error: unknown };
 
+function withinLimit(reply: Reply): Reply {
+  if (reply.parts.filter(({ type }) => type === "call").length <= MAX_CALLS) return reply;
+  throw new ModelError(`The model made more than ${MAX_CALLS} tool calls in one reply. None of them ran.`);
+}
+
 /** Asks a model once. It resolves on a stall or an interruption too, even if the model ignores its signal. */
 export function attempt(
   level: Level<AgentDefinition>,
@@ -115,11 +120,13 @@ export function attempt(
     },
     remember: journal.remember,
   };
-  const respond = async (): Promise<Attempt> => {
-    const reply = await model.respond(request, stream);
-    if (reply.parts.filter(({ type }) => type === "call").length <= MAX_CALLS) return { reply };
-    throw new ModelError(`The model made more than ${MAX_CALLS} tool calls in one reply. None of them ran.`);
-  };
-  respond().then(close, (error) => close({ error }));
+  async function respond(): Promise<void> {
+    try {
+      close({ reply: withinLimit(await model.respond(request, stream)) });
+    } catch (error) {
+      close({ error });
+    }
+  }
+  void respond();
   return promise;
 }

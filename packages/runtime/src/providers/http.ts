@@ -10,7 +10,8 @@ export interface Exchange {
   path: string;
   headers?: Record<string, string>;
   body: string;
-  reader: ReplyReader;
+  /** Called when the response has come, so that a run that waits for one holds less. */
+  reader(): ReplyReader;
   /** Sends it in place of `fetch`. */
   send?: (body: string, headers: Record<string, string>, signal: AbortSignal) => Promise<Response>;
 }
@@ -67,7 +68,7 @@ export async function exchange(
     stream.signal.throwIfAborted();
     const response = await (request.send?.(request.body, headers, stream.signal) ??
       post(options, request, headers, stream.signal));
-    return await readStream(response, stream, request.reader);
+    return await readStream(response, stream, request.reader());
   } catch (error) {
     const query = (options.baseURL ?? "").split(/[?&]/).map((field) => field.split("="));
     const credentials = [...Object.entries(headers), ...query]

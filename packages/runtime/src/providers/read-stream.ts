@@ -82,13 +82,15 @@ export async function readStream(
     cancel();
     if (error instanceof ModelError) throw error;
     if (ok) throw parsing ? malformed() : cutShort();
+  } finally {
+    stream.signal.removeEventListener("abort", cancel);
   }
 
   if (reply) {
     const timer = setTimeout(cancel, CLOSE_WITHIN_MS);
-    const release = (): void => {
+    const release = (last?: { done?: boolean }): void => {
       clearTimeout(timer);
-      cancel();
+      if (!last?.done) cancel();
     };
     body.read().then(release, release);
     return reply;

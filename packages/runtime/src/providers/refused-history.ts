@@ -1,8 +1,8 @@
-import { type Model, ModelError } from "../loop/model.ts";
+import { type Model, ModelError, type ModelRequest, type Reply, type ReplyStream } from "../loop/model.ts";
 import { once } from "../loop/once.ts";
 import type { FilePart, Message, Part } from "../thread/message.ts";
 import { TOO_LONG } from "./failure.ts";
-import { carry, isImage, isPdf, replayOf } from "./wire.ts";
+import { carried, carry, isImage, isPdf } from "./wire.ts";
 
 /** Something in a history that a provider may refuse, and how to do without it. */
 interface Remedy {
@@ -66,30 +66,32 @@ const THINKING: Remedy = {
 function withRemedy(model: Model, { key, fits, suspects, apply }: Remedy): Model {
   const { provider } = model;
   const mend = once(apply);
-  const without = (ids: readonly string[], messages: readonly Message[]): readonly Message[] => {
-    if (!ids.length) return messages;
-    const mended = new Set(ids);
-    return messages.map((each) => (mended.has(each.id) ? mend(each) : each));
-  };
+
+  function mended(request: ModelRequest, ids: readonly string[]): ModelRequest {
+    if (!ids.length) return request;
+    const chosen = new Set(ids);
+    return { ...request, messages: request.messages.map((each) => (chosen.has(each.id) ? mend(each) : each)) };
+  }
+
+  async function tryWithout(request: ModelRequest, stream: ReplyStream, error: unknown): Promise<Reply> {
+    for (const group of suspects(request.messages)) {
+      if (!(error instanceof ModelError && fits(error) && group.length)) break;
+      const ids = group.map(({ id }) => id);
+      try {
+        return carry(await model.respond(mended(request, ids), stream), provider, { [key]: ids });
+      } catch (next) {
+        error = next;
+      }
+    }
+    throw error;
+  }
+
   return {
     ...model,
-    async respond(request, stream) {
-      const known = request.messages
-        .filter(({ replay }) => replay)
-        .flatMap((message) => replayOf<Record<string, string[]>>(message, provider)?.[key] ?? []);
-      const messages = without(known, request.messages);
-      let untried: Message[][] | undefined;
-      for (let ids: string[] = []; ; ) {
-        try {
-          const reply = await model.respond({ ...request, messages: without(ids, messages) }, stream);
-          return ids.length ? carry(reply, provider, { [key]: ids }) : reply;
-        } catch (error) {
-          if (!(error instanceof ModelError && fits(error))) throw error;
-          untried ??= suspects(messages);
-          ids = untried.shift()?.map(({ id }) => id) ?? [];
-          if (!ids.length) throw error;
-        }
-      }
+    respond(given, stream) {
+      const known = carried<Record<string, string[]>>(given.messages, provider).flatMap((data) => data[key] ?? []);
+      const request = mended(given, known);
+      return model.respond(request, stream).catch((error) => tryWithout(request, stream, error));
     },
   };
 }

@@ -98,3 +98,13 @@ export const carry = (reply: Reply, provider: string, data: object): Reply => ({
   ...reply,
   replay: { provider, data: { ...replayOf<object>(reply, provider), ...data } },
 });
+
+/** All that the replies in a history have left for `provider`. */
+export function carried<Data>(messages: readonly Message[], provider: string): Data[] {
+  const left: Data[] = [];
+  for (const message of messages) {
+    const data = replayOf<Data>(message, provider);
+    if (data) left.push(data);
+  }
+  return left;
+}

@@ -14,7 +14,7 @@ import { checkOptions, type ProviderOptions } from "../options.ts";
 import { planOutput, unwrap } from "../output-format.ts";
 import { survivingRefusals } from "../refused-history.ts";
 import { toolSchema } from "../tool-schema.ts";
-import { bodyJson, carry, replayOf, wireJson } from "../wire.ts";
+import { bodyJson, carried, carry, replayOf, wireJson } from "../wire.ts";
 import { type AnthropicClient, sendThrough } from "./client.ts";
 import { historyJson } from "./history.ts";
 import { messagesReader } from "./reader.ts";
@@ -103,7 +103,7 @@ async function callApi(
         tools: [...request.tools.map((tool) => toolJson(tool)), ...providerTools.map(wireJson)],
         messages: historyJson(request.messages, provider, stream),
       }),
-      reader: messagesReader(stream, provider),
+      reader: () => messagesReader(stream, provider),
       send: client && sendThrough(client),
     },
     stream,
@@ -138,7 +138,7 @@ export function anthropic(options: AnthropicOptions): Model {
       // These two types take no `block_binding`, so thinking that is refused is left out instead.
       if (/^(between_tools|disabled)$/.test(options.thinking?.type ?? ""))
         return callApi(options, request, stream);
-      const dropping = request.messages.some((message) => replayOf<Carried>(message, provider)?.dropThinking);
+      const dropping = carried<Carried>(request.messages, provider).some(({ dropThinking }) => dropThinking);
       if (dropping) return callApi(options, request, stream, true);
       return callApi(options, request, stream).catch((error) => {
         const unbound =

@@ -3,6 +3,7 @@ import { once } from "../../loop/once.ts";
 import { exchange } from "../http.ts";
 import { checkOptions, type ProviderOptions } from "../options.ts";
 import { planOutput, unwrap } from "../output-format.ts";
+import type { ReplyReader } from "../read-stream.ts";
 import { survivingRefusals } from "../refused-history.ts";
 import { toolSchema } from "../tool-schema.ts";
 import { bodyJson, wireJson } from "../wire.ts";
@@ -70,7 +71,7 @@ export function openaiCompatible(options: OpenAICompatibleOptions): Model {
           ...chatHistory(request.messages, provider, dialect, stream),
         ],
       });
-      const reader = chatReader(stream, provider);
+      const reader = (): ReplyReader => chatReader(stream, provider);
       return unwrap(await exchange(options, { path: "/chat/completions", body, reader }, stream), format);
     },
   });

@@ -4,6 +4,7 @@ import { OPENAI_URL } from "../apis.ts";
 import { exchange } from "../http.ts";
 import { checkOptions, type ProviderOptions } from "../options.ts";
 import { planOutput, unwrap } from "../output-format.ts";
+import type { ReplyReader } from "../read-stream.ts";
 import { survivingRefusals } from "../refused-history.ts";
 import { toolSchema } from "../tool-schema.ts";
 import { bodyJson, oncePerMessage, wireJson } from "../wire.ts";
@@ -68,7 +69,7 @@ export function openai(options: OpenAIOptions): Model {
         tools: [...request.tools.map((tool) => toolJson(tool)), ...providerTools.map(wireJson)],
         input: request.messages.map((message) => write(message, provider)),
       });
-      const reader = responsesReader(stream, provider);
+      const reader = (): ReplyReader => responsesReader(stream, provider);
       const sent = { defaultURL: OPENAI_URL, path: "/responses", body, reader };
       return unwrap(await exchange(options, sent, stream), format);
     },
