@@ -17,9 +17,11 @@ export function stopWhenStuck(): Hook {
   return {
     name: "stopWhenStuck",
     beforeModel(args) {
+      const [newest] = ownCalls(args);
+      if (!newest || !isRecent(args, newest)) return;
       const turns = recentTurns(args);
       const reply = args.request.messages.findLast(({ role }) => role === "assistant");
-      if (!reply?.parts.some((part) => part.type === "call" && part.id === turns[0]?.[0]?.id)) return;
+      if (!reply?.parts.some((part) => part.type === "call" && part.id === newest.id)) return;
       for (const length of CYCLE_LENGTHS) {
         const rounds = countRounds(args, turns, length);
         // It comes to this only if an earlier hook blocks the calls before `beforeTool` sees them.
@@ -30,7 +32,7 @@ export function stopWhenStuck(): Hook {
     beforeTool(args) {
       // By a reply's last call, all its names are repaired and none of its calls has started.
       const [last] = ownCalls(args);
-      if (last?.id !== args.call.id) return;
+      if (last?.id !== args.call.id || !isRecent(args, args.call)) return;
       const [[, ...others] = [], ...turns] = recentTurns(args);
       const length = CYCLE_LENGTHS.find(
         (length) =>
@@ -43,6 +45,18 @@ export function stopWhenStuck(): Hook {
 }
 
 type Turn = ToolCall[];
+
+/** Whether a call was also made in one of the turns just before its own. Most were not, and need no closer look. */
+function isRecent(args: HookArgs, call: ToolCall): boolean {
+  let { turn } = call;
+  let turnsBack = 0;
+  for (const earlier of ownCalls(args)) {
+    if (earlier.turn !== turn && ++turnsBack > CYCLE_LENGTHS.length) break;
+    if (turnsBack && earlier.name === call.name && sameRequest(call, earlier)) return true;
+    turn = earlier.turn;
+  }
+  return false;
+}
 
 /** Enough turns to hold the longest cycle, newest first. */
 function recentTurns(args: HookArgs): Turn[] {

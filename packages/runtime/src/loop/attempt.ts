@@ -19,7 +19,12 @@ export const MAX_CALLS = 1000;
 /** Hidden thinking sends only pings, so this is long. */
 const MAX_PINGS_MS = 3_600_000;
 
-type Attempt = { reply: Reply } | { error: unknown };
+/** An attempt with no `reply` failed with `error`, or was cancelled. */
+interface Attempt {
+  reply?: Reply;
+  error?: unknown;
+  usage: Usage;
+}
 
 function withinLimit(reply: Reply): Reply {
   if (reply.parts.filter(({ type }) => type === "call").length <= MAX_CALLS) return reply;
@@ -31,12 +36,12 @@ export function attempt(
   level: Level<AgentDefinition>,
   model: Model,
   request: ModelRequest,
-): Promise<Attempt & { usage: Usage }> {
+): Promise<Attempt> {
   const { journal } = level.host;
   const { idleTimeoutMs } = level.definition();
   const scope = level.scope.length ? level.scope : undefined;
   const controller = new AbortController();
-  const { promise, resolve } = deferred<Attempt & { usage: Usage }>();
+  const { promise, resolve } = deferred<Attempt>();
   let counts: TokenCounts = {};
   let streamed = 0;
   let heardAt = Date.now();
@@ -60,13 +65,13 @@ export function attempt(
     return { inputTokens, outputTokens, dollars: (cost + outputTokens * output) / 1e6 };
   }
 
-  function close(result: Attempt): void {
+  function close({ reply, error }: Omit<Attempt, "usage">): void {
     if (!open) return;
     open = false;
     clearTimeout(timer);
     level.cleanups.delete(cancel);
-    if ("error" in result) controller.abort();
-    resolve({ usage: usage("reply" in result), ...result });
+    if (!reply) controller.abort();
+    resolve({ reply, error, usage: usage(!!reply) });
   }
 
   // One timer that looks at the clock costs less than a new timer for every chunk.
@@ -101,7 +106,7 @@ export function attempt(
     journal.record([stamp(level, { ...kept, usage: usage(false) })]);
   }
 
-  const cancel = (): void => close({ error: undefined });
+  const cancel = (): void => close({});
   level.cleanups.add(cancel);
   // Not written in place: V8 puts such a function in its old heap, where it keeps the finished run alive.
   level.keepDraft = keepDraft;

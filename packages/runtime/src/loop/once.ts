@@ -1,3 +1,8 @@
+function sameItems(a: readonly unknown[], b: readonly unknown[]): boolean {
+  for (let at = 0; at < a.length; at++) if (a[at] !== b[at]) return false;
+  return true;
+}
+
 /** Remembers what `make` gave for an object, so that a long history is not read again on every turn. */
 export function once<Key extends object, Value, Rest extends unknown[]>(
   make: (key: Key, ...rest: Rest) => Value,
@@ -5,7 +10,7 @@ export function once<Key extends object, Value, Rest extends unknown[]>(
   const known = new WeakMap<Key, { rest: Rest; value: Value }>();
   return (key, ...rest) => {
     const entry = known.get(key);
-    if (entry?.rest.every((each, at) => each === rest[at])) return entry.value;
+    if (entry && sameItems(entry.rest, rest)) return entry.value;
     const value = make(key, ...rest);
     known.set(key, { rest, value });
     return value;

@@ -11,6 +11,9 @@ import { checkToolName } from "./options.ts";
 import { toMessage } from "./reply.ts";
 import { allHooks, callHook, obeyStop } from "./run-hooks.ts";
 
+/** Enough to be unique in a thread. */
+const ID_LENGTH = 12;
+
 /** One turn: checks the stops, then makes one model call. With calls open, it does nothing. */
 export async function think(level: Level<AgentDefinition>): Promise<void> {
   if (hasOpenCalls(level)) return;
@@ -28,7 +31,7 @@ export async function think(level: Level<AgentDefinition>): Promise<void> {
   checkLimits(level);
   if (!isLive(level)) return;
 
-  const id = nanoid();
+  const id = nanoid(ID_LENGTH);
   const narrowed = request.tools !== level.definition().tools;
   emit(level, { type: "turn", id, ...(narrowed && { offered: request.tools.map(({ name }) => name) }) });
   const turn = level.host.journal.state.turns;

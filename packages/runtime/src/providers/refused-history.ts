@@ -70,7 +70,10 @@ function withRemedy(model: Model, { key, fits, suspects, apply }: Remedy): Model
   function mended(request: ModelRequest, ids: readonly string[]): ModelRequest {
     if (!ids.length) return request;
     const chosen = new Set(ids);
-    return { ...request, messages: request.messages.map((each) => (chosen.has(each.id) ? mend(each) : each)) };
+    return {
+      ...request,
+      messages: request.messages.map((each) => (chosen.has(each.id) ? mend(each) : each)),
+    };
   }
 
   async function tryWithout(request: ModelRequest, stream: ReplyStream, error: unknown): Promise<Reply> {
@@ -89,7 +92,9 @@ function withRemedy(model: Model, { key, fits, suspects, apply }: Remedy): Model
   return {
     ...model,
     respond(given, stream) {
-      const known = carried<Record<string, string[]>>(given.messages, provider).flatMap((data) => data[key] ?? []);
+      const known = carried<Record<string, string[]>>(given.messages, provider).flatMap(
+        (data) => data[key] ?? [],
+      );
       const request = mended(given, known);
       return model.respond(request, stream).catch((error) => tryWithout(request, stream, error));
     },

@@ -34,7 +34,8 @@ export function createIdleThreads(): IdleThreads {
           if (!saved || saved < log.length) return;
           // After a load the log is a new list, and none of it has been measured.
           const grown = log === before?.reading.log;
-          const size = (grown ? before.size : BASE_SIZE) + JSON.stringify(log.slice(grown ? measured : 0)).length;
+          const size =
+            (grown ? before.size : BASE_SIZE) + JSON.stringify(log.slice(grown ? measured : 0)).length;
           if (size > MAX_SIZE) return;
           remove(key);
           // The log is copied, since a tool that is still at work may add its result to the journal's.
