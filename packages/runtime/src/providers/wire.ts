@@ -1,4 +1,4 @@
-import type { Reply, ReplyStream } from "../loop/model.ts";
+import type { Reply } from "../loop/model.ts";
 import {
   type FilePart,
   hasText,
@@ -16,12 +16,6 @@ export function wireJson(value: unknown): string {
     ? json.replace(/(\\\\)|\\ud[89a-f]../g, (_, slash) => slash ?? "\ufffd")
     : json;
 }
-
-/** `write`, called once for each message of the thread. A stream of a wrapper's own making may have no memory. */
-export const oncePerMessage = <Rest extends unknown[], Written>(
-  stream: ReplyStream,
-  write: (message: Message, ...rest: Rest) => Written,
-): typeof write => stream.remember?.(write) ?? write;
 
 /** The items of a list as JSON, without its brackets. */
 export const itemsJson = (items: readonly unknown[]): string => wireJson(items).slice(1, -1);

@@ -13,7 +13,7 @@ import { checkCosts } from "../options.ts";
 import { planOutput, unwrap } from "../output-format.ts";
 import { survivingRefusals } from "../refused-history.ts";
 import { toolSchema } from "../tool-schema.ts";
-import { oncePerMessage } from "../wire.ts";
+import { writeHistory } from "../write-once.ts";
 import { promptMessages, type Version } from "./prompt.ts";
 import { partReader, type StreamPart } from "./reader.ts";
 
@@ -114,12 +114,18 @@ export function fromAiSdk(model: AiSdkModel, options: AiSdkOptions = {}): Model 
       // Given a format, some providers drop the tools or refuse optional fields, and old ones force a call.
       const native = version !== "v2" && !request.tools.length;
       const { system, format } = planOutput(request, ({ optional }) => native && !optional, true);
-      const write = oncePerMessage(stream, promptMessages);
       const call = {
         ...settings,
         prompt: [
           ...(system ? [{ role: "system", content: system.toWellFormed() }] : []),
-          ...request.messages.flatMap((message) => write(message, provider, version, imagesInResults)),
+          ...writeHistory(
+            request.messages,
+            stream,
+            promptMessages,
+            provider,
+            version,
+            imagesInResults,
+          ).flat(),
         ],
         tools: request.tools.length ? request.tools.map((tool) => toolOf(tool)) : undefined,
         maxOutputTokens: request.maxTokens ?? maxTokens,

@@ -7,7 +7,8 @@ import type {
 } from "@anthropic-ai/sdk/resources/messages";
 import type { ReplyStream } from "../../loop/model.ts";
 import { type FilePart, hasText, type Message } from "../../thread/message.ts";
-import { fileAsText, isImage, isPdf, itemsJson, oncePerMessage, replayOf, wireCall } from "../wire.ts";
+import { fileAsText, isImage, isPdf, itemsJson, replayOf, wireCall } from "../wire.ts";
+import { writeHistory } from "../write-once.ts";
 
 const text = (text: string): TextBlockParam => ({ type: "text", text });
 
@@ -70,42 +71,32 @@ const isServerCall = (block: ContentBlockParam): block is ContentBlockParam & { 
 interface Written {
   json: string;
   /** The calls of the provider's own tools that the message answers, and those that it leaves open. */
-  answers: unknown[];
-  open: string[];
+  answers?: unknown[];
+  open?: string[];
   interrupts: boolean;
 }
 
 function writeMessage(message: Message, provider: string): Written {
   const { said, heard } = split(message, provider);
-  const answers = said.filter((block) => "tool_use_id" in block).map((block) => block.tool_use_id);
-  return {
-    json: messagesJson(said, heard),
-    answers,
-    open: said
-      .filter(isServerCall)
-      .map(({ id }) => id)
-      .filter((id) => !answers.includes(id)),
-    interrupts: heard.some(({ type }) => type !== "tool_result"),
-  };
+  const json = messagesJson(said, heard);
+  const interrupts = heard.some(({ type }) => type !== "tool_result");
+  if (!message.parts.some(({ type }) => type === "provider")) return { json, interrupts };
+  const answers = said.flatMap((block) => ("tool_use_id" in block ? block.tool_use_id : []));
+  const open = said.flatMap((block) => (isServerCall(block) && !answers.includes(block.id) ? block.id : []));
+  return { json, interrupts, answers, open };
 }
 
 /**
- * A message that paused in a call of the provider's own tool, with the `rest` of the history from it on.
- * It goes on only if the user says nothing first, so a call that can no longer get its result is left out.
+ * The first of these messages, which paused in a call of the provider's own tool. It goes on only if the
+ * user says nothing first, so a call that can no longer get its result is left out.
  */
-function pausedJson(
-  message: Message,
-  rest: readonly Message[],
-  provider: string,
-  write: typeof writeMessage,
-): string {
-  const { json, open } = write(message, provider);
-  const written = rest.map((each) => write(each, provider));
-  const goesOn = rest.at(-1)?.paused || rest.at(-1)?.parts.some(({ type }) => type === "call");
+function pausedJson(messages: readonly Message[], written: readonly Written[], provider: string): string {
+  const { json, open = [] } = written[0] as Written;
+  const goesOn = messages.at(-1)?.paused || messages.at(-1)?.parts.some(({ type }) => type === "call");
   if (goesOn && !written.some(({ interrupts }) => interrupts)) return json;
-  const lost = open.filter((id) => !written.some(({ answers }) => answers.includes(id)));
+  const lost = open.filter((id) => !written.some(({ answers }) => answers?.includes(id)));
   if (!lost.length) return json;
-  const { said, heard } = split(message, provider);
+  const { said, heard } = split(messages[0] as Message, provider);
   return messagesJson(
     said.filter((block) => !(isServerCall(block) && lost.includes(block.id))),
     heard,
@@ -114,11 +105,11 @@ function pausedJson(
 
 /** Each message as JSON. */
 export function historyJson(messages: readonly Message[], provider: string, stream: ReplyStream): string[] {
-  const write = oncePerMessage(stream, writeMessage);
+  const written = writeHistory(messages, stream, writeMessage, provider);
   const items: string[] = [];
-  for (const message of messages) {
-    const { json, open } = write(message, provider);
-    items.push(open.length ? pausedJson(message, messages.slice(items.length), provider, write) : json);
+  for (const { json, open } of written) {
+    const at = items.length;
+    items.push(open?.length ? pausedJson(messages.slice(at), written.slice(at), provider) : json);
   }
   return items;
 }

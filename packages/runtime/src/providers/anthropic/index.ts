@@ -1,20 +1,13 @@
 import type { MessageCreateParamsStreaming, Tool } from "@anthropic-ai/sdk/resources/messages";
-import {
-  type Model,
-  ModelError,
-  type ModelRequest,
-  type Reply,
-  type ReplyStream,
-  type ToolSpec,
-} from "../../loop/model.ts";
-import { once } from "../../loop/once.ts";
+import { type Model, ModelError, type ModelRequest, type Reply, type ReplyStream } from "../../loop/model.ts";
 import { ANTHROPIC_URL, ANTHROPIC_VERSION, THINKING_BETA, UNBOUND } from "../apis.ts";
 import { exchange } from "../http.ts";
 import { checkOptions, type ProviderOptions } from "../options.ts";
 import { planOutput, unwrap } from "../output-format.ts";
 import { survivingRefusals } from "../refused-history.ts";
 import { toolSchema } from "../tool-schema.ts";
-import { bodyJson, carried, carry, replayOf, wireJson } from "../wire.ts";
+import { bodyJson, carried, carry, replayOf } from "../wire.ts";
+import { toolWriter } from "../write-once.ts";
 import { type AnthropicClient, sendThrough } from "./client.ts";
 import { historyJson } from "./history.ts";
 import { messagesReader } from "./reader.ts";
@@ -50,10 +43,13 @@ const MAX_TOKENS = 32_000;
 const MAX_OPTIONAL_PROPERTIES = 24;
 const DROP_BLOCK = { block_binding: { prefix_mismatch_behavior: "drop_block" } };
 
-const toolJson = once(({ name, description, jsonSchema }: ToolSpec): string => {
-  const input_schema = toolSchema(jsonSchema) as Tool["input_schema"];
-  return wireJson({ name, description, input_schema } satisfies Tool);
-});
+const toolsJson = toolWriter(
+  ({ name, description, jsonSchema }): Tool => ({
+    name,
+    description,
+    input_schema: toolSchema(jsonSchema) as Tool["input_schema"],
+  }),
+);
 
 /** A budget guard may leave less room than the thinking was promised, which the API refuses. */
 const fitThinking = (
@@ -68,7 +64,7 @@ async function callApi(
   stream: ReplyStream,
   dropThinking?: true,
 ): Promise<Reply> {
-  const { name: provider = "anthropic", cache = "5m", effort, client, providerTools = [] } = options;
+  const { name: provider = "anthropic", cache = "5m", effort, client } = options;
   const { system, format } = planOutput(request, ({ optional }) => optional <= MAX_OPTIONAL_PROPERTIES);
   const thinking = fitThinking(options.thinking, request.maxTokens);
   const fields = {
@@ -100,7 +96,7 @@ async function callApi(
         ...(dropThinking && { "anthropic-beta": THINKING_BETA }),
       },
       body: bodyJson(fields, {
-        tools: [...request.tools.map((tool) => toolJson(tool)), ...providerTools.map(wireJson)],
+        tools: toolsJson(request.tools, options.providerTools),
         messages: historyJson(request.messages, provider, stream),
       }),
       reader: () => messagesReader(stream, provider),

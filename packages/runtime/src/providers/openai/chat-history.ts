@@ -13,13 +13,13 @@ import {
   isImage,
   isPdf,
   itemsJson,
-  oncePerMessage,
   replayOf,
   shortId,
   userParts,
   wireCall,
   wireJson,
 } from "../wire.ts";
+import { writeHistory } from "../write-once.ts";
 import type { Thought } from "./chat-reader.ts";
 import type { Dialect } from "./dialect.ts";
 
@@ -71,7 +71,7 @@ function writeMessage(
   message: Message,
   provider: string,
   dialect: Dialect,
-): { said: string; endsInResult: boolean; heard: string } {
+): { message: Message; said: string; endsInResult: boolean; heard: string } {
   const text = message.role === "assistant" ? textOf(message) : "";
   const calls = callsOf(message).map((call) => callAndResult(call, provider, dialect));
   const said = {
@@ -82,6 +82,7 @@ function writeMessage(
     ...(calls.length > 0 && { tool_calls: calls.map(({ call }) => call) }),
   };
   return {
+    message,
     said: said.content || calls.length ? itemsJson([said, ...calls.map(({ result }) => result)]) : "",
     endsInResult: calls.length > 0,
     heard: userMessage([message], dialect),
@@ -95,13 +96,17 @@ export function chatHistory(
   dialect: Dialect,
   stream: ReplyStream,
 ): string[] {
-  const write = oncePerMessage(stream, writeMessage);
   const items: string[] = [];
   let afterResult = false;
   /** The messages in which the user has spoken since the model last did. */
   const unanswered: Message[] = [];
-  for (const message of messages) {
-    const { said, endsInResult, heard } = write(message, provider, dialect);
+  for (const { message, said, endsInResult, heard } of writeHistory(
+    messages,
+    stream,
+    writeMessage,
+    provider,
+    dialect,
+  )) {
     if (said) {
       items.push(said);
       afterResult = endsInResult;

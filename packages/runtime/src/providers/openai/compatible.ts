@@ -1,5 +1,4 @@
-import type { Model, ToolSpec } from "../../loop/model.ts";
-import { once } from "../../loop/once.ts";
+import type { Model } from "../../loop/model.ts";
 import { exchange } from "../http.ts";
 import { checkOptions, type ProviderOptions } from "../options.ts";
 import { planOutput, unwrap } from "../output-format.ts";
@@ -7,6 +6,7 @@ import type { ReplyReader } from "../read-stream.ts";
 import { survivingRefusals } from "../refused-history.ts";
 import { toolSchema } from "../tool-schema.ts";
 import { bodyJson, wireJson } from "../wire.ts";
+import { toolWriter } from "../write-once.ts";
 import { chatHistory } from "./chat-history.ts";
 import { chatReader } from "./chat-reader.ts";
 import { DIALECTS, type Dialect, dialectOf, hostOf } from "./dialect.ts";
@@ -21,9 +21,10 @@ export interface OpenAICompatibleOptions extends ProviderOptions {
   nativeOutput?: boolean;
 }
 
-const toolJson = once(({ name, description, jsonSchema }: ToolSpec): string =>
-  wireJson({ type: "function", function: { name, description, parameters: toolSchema(jsonSchema) } }),
-);
+const toolsJson = toolWriter(({ name, description, jsonSchema }) => ({
+  type: "function",
+  function: { name, description, parameters: toolSchema(jsonSchema) },
+}));
 
 /** A model on any server that speaks chat completions. */
 export function openaiCompatible(options: OpenAICompatibleOptions): Model {
@@ -65,7 +66,7 @@ export function openaiCompatible(options: OpenAICompatibleOptions): Model {
         }),
       };
       const body = bodyJson(fields, {
-        tools: request.tools.map((tool) => toolJson(tool)),
+        tools: toolsJson(request.tools),
         messages: [
           system ? wireJson({ role: "system", content: system }) : "",
           ...chatHistory(request.messages, provider, dialect, stream),

@@ -1,5 +1,4 @@
-import type { Model, ToolSpec } from "../../loop/model.ts";
-import { once } from "../../loop/once.ts";
+import type { Model } from "../../loop/model.ts";
 import { OPENAI_URL } from "../apis.ts";
 import { exchange } from "../http.ts";
 import { checkOptions, type ProviderOptions } from "../options.ts";
@@ -7,7 +6,8 @@ import { planOutput, unwrap } from "../output-format.ts";
 import type { ReplyReader } from "../read-stream.ts";
 import { survivingRefusals } from "../refused-history.ts";
 import { toolSchema } from "../tool-schema.ts";
-import { bodyJson, oncePerMessage, wireJson } from "../wire.ts";
+import { bodyJson } from "../wire.ts";
+import { toolWriter, writeHistory } from "../write-once.ts";
 import { responsesItems } from "./responses-history.ts";
 import { responsesReader } from "./responses-reader.ts";
 
@@ -26,9 +26,13 @@ export interface OpenAIOptions extends ProviderOptions {
 const MIN_TOKENS = 16;
 
 // Strict mode would make the model fill in every optional field.
-const toolJson = once(({ name, description, jsonSchema }: ToolSpec): string =>
-  wireJson({ type: "function", name, description, parameters: toolSchema(jsonSchema), strict: false }),
-);
+const toolsJson = toolWriter(({ name, description, jsonSchema }) => ({
+  type: "function",
+  name,
+  description,
+  parameters: toolSchema(jsonSchema),
+  strict: false,
+}));
 
 /** An OpenAI model, through the Responses API. It asks OpenAI not to store responses. */
 export function openai(options: OpenAIOptions): Model {
@@ -38,7 +42,7 @@ export function openai(options: OpenAIOptions): Model {
     "reasoning providerTools",
     "input instructions max_output_tokens previous_response_id",
   );
-  const { name: provider = "openai", model, price, maxTokens, reasoning, providerTools = [] } = options;
+  const { name: provider = "openai", model, price, maxTokens, reasoning, providerTools } = options;
   return survivingRefusals({
     provider,
     id: model,
@@ -64,10 +68,9 @@ export function openai(options: OpenAIOptions): Model {
           },
         }),
       };
-      const write = oncePerMessage(stream, responsesItems);
       const body = bodyJson(fields, {
-        tools: [...request.tools.map((tool) => toolJson(tool)), ...providerTools.map(wireJson)],
-        input: request.messages.map((message) => write(message, provider)),
+        tools: toolsJson(request.tools, providerTools),
+        input: writeHistory(request.messages, stream, responsesItems, provider),
       });
       const reader = (): ReplyReader => responsesReader(stream, provider);
       const sent = { defaultURL: OPENAI_URL, path: "/responses", body, reader };
