@@ -1,3 +1,4 @@
+import type { LogEvent } from "../thread/events.ts";
 import type { ToolCall } from "../thread/message.ts";
 import type { ThreadState } from "../thread/state.ts";
 import type { Until } from "../thread/thread.ts";
@@ -43,6 +44,14 @@ export interface Definition extends Controls {
   inner(name: string): Definition | undefined;
   /** Does all that can be done, and returns when the run has stopped or must wait. */
   advance(level: Level): Promise<void>;
+}
+
+/** An agent behind a tool. How the loop treats its calls comes with it, so other programs do not bundle that. */
+export interface Delegate extends Definition {
+  /** Starts, wakes or resumes the agent for a call of `caller`. The call stays open while the agent waits. */
+  runCall(caller: Level, call: ToolCall): Promise<void>;
+  /** What to log for a call that is still open when the caller's run ends. */
+  closeCall(caller: Level, call: ToolCall): LogEvent[];
 }
 
 /** What the body of a custom `loop` gets. */

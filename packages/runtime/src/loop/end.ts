@@ -1,7 +1,17 @@
 import type { LogEvent } from "../thread/events.ts";
-import { innerOf, innerRuns } from "../thread/state.ts";
-import { describeInnerStop, type Stopped, succeeded } from "../thread/stop.ts";
-import { innerLevel, type Level, openCalls, report, stamp, stateOf, stop, toFailure } from "./level.ts";
+import { innerRuns } from "../thread/state.ts";
+import type { Stopped } from "../thread/stop.ts";
+import {
+  delegateOf,
+  innerLevel,
+  type Level,
+  openCalls,
+  report,
+  stamp,
+  stateOf,
+  stop,
+  toFailure,
+} from "./level.ts";
 import { hookArgs, ownHooks } from "./run-hooks.ts";
 
 /** Ends a run now. Work in flight is told through its signal, and is not waited for. */
@@ -29,7 +39,7 @@ export async function end(level: Level, ending?: readonly LogEvent[]): Promise<v
   const levels = levelsInRun(level);
   for (const each of levels) each.over = true;
   for (const each of levels) each.keepDraft?.();
-  journal.record(ending ?? [...levels.flatMap(failAgentCalls), stamp(level, { type: "end" })]);
+  journal.record(ending ?? [...levels.flatMap(closeAgentCalls), stamp(level, { type: "end" })]);
   level.restedAt = journal.state;
   // The state is taken now, since another run may start before the save is done.
   const farewells = levels.flatMap((each) =>
@@ -52,18 +62,8 @@ export async function end(level: Level, ending?: readonly LogEvent[]): Promise<v
   }
 }
 
-/** An agent that an outer stop cut short fails its call with the reason. After an abort, the call is interrupted. */
-function failAgentCalls(level: Level): LogEvent[] {
-  return openCalls(level).flatMap(({ id }) => {
-    const stopped = innerOf(stateOf(level), id)?.stopped;
-    if (!stopped || stopped.by === "abort" || succeeded(stopped)) return [];
-    return stamp(level, {
-      type: "call",
-      id,
-      change: { status: "failed", error: describeInnerStop(stopped), resumable: true },
-    });
-  });
-}
+const closeAgentCalls = (level: Level): LogEvent[] =>
+  openCalls(level).flatMap((call) => delegateOf(level, call)?.closeCall(level, call) ?? []);
 
 /** Lets go of a run and logs nothing: it waits for a person, or another writer has it. */
 export function abandon(level: Level): void {

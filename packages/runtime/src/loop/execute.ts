@@ -1,15 +1,10 @@
-import { nanoid } from "nanoid/non-secure";
 import type { Outcome } from "../thread/events.ts";
 import type { FilePart, ToolCall } from "../thread/message.ts";
-import { asText } from "../thread/result-text.ts";
-import { innerOf, inRun } from "../thread/state.ts";
-import { describeInnerStop, succeeded } from "../thread/stop.ts";
 import { finish } from "./answer.ts";
 import { deferred } from "./deferred.ts";
-import { emit, innerLevel, isLive, type Level, report, save, stamp, stateOf } from "./level.ts";
+import { delegateOf, emit, isLive, type Level, lacks, report, save, stamp, stateOf } from "./level.ts";
 import { outcomeOf, recordOutcome } from "./outcome.ts";
 import { findTool } from "./parse-call.ts";
-import { enter, start } from "./run.ts";
 import { allHooks, callHook } from "./run-hooks.ts";
 import { TOOL_FAILED, type Tool, type ToolContext, ToolError } from "./tool.ts";
 
@@ -20,7 +15,7 @@ export async function execute(level: Level, call: ToolCall): Promise<void> {
   const { id } = call;
   const { host } = level;
   if (call.status === "waiting") return;
-  if (call.status === "running") return level.supplied.get(id) ?? runAgent(level, call);
+  if (call.status === "running") return level.supplied.get(id) ?? resume(level, call);
 
   if (host.beforeStep) await host.beforeStep();
   const cleared = level.cleared.get(id);
@@ -44,7 +39,14 @@ export async function execute(level: Level, call: ToolCall): Promise<void> {
     return void save(level);
   }
   if (result) return recordOutcome(level, call, outcomeOf(result));
-  return tool.agent ? runAgent(level, call) : runTool(level, call, tool, input, meta);
+  return tool.agent ? tool.agent.runCall(level, call) : runTool(level, call, tool, input, meta);
+}
+
+/** A call that is running when the loop comes to it has an agent behind it. */
+function resume(level: Level, call: ToolCall): Promise<void> {
+  const agent = delegateOf(level, call);
+  if (!agent) throw lacks(call.name);
+  return agent.runCall(level, call);
 }
 
 async function gatherMeta(level: Level, call: ToolCall, tool: Tool): Promise<ToolContext["meta"]> {
@@ -132,25 +134,4 @@ function runTool(
     .then((outcome) => outcome && recordOutcome(level, call, outcome))
     .then(resolve);
   return promise;
-}
-
-/** Starts, wakes or resumes the agent behind a call. The call stays open while that agent waits. */
-async function runAgent(level: Level, call: ToolCall): Promise<void> {
-  const { id, name } = call;
-  const before = innerOf(stateOf(level), id);
-  if (!before || inRun(before) || !succeeded(before.stopped)) {
-    const inner = innerLevel(level, id, name);
-    if (!before) {
-      const text = asText((call.input as { task: unknown }).task);
-      start(inner, { id: nanoid(), role: "user", parts: [{ type: "text", text }] }, { name, kind: "tool" });
-    } else if (!inRun(before)) start(inner);
-    await enter(inner);
-  }
-  const after = innerOf(stateOf(level), id);
-  if (level.over || !after?.stopped || inRun(after)) return;
-  level.inner.delete(id);
-  if (succeeded(after.stopped)) return recordOutcome(level, call, { status: "done", output: after.answer });
-  // When an outer stop cut the agent short, the end of the run marks the call as one to resume.
-  if (isLive(level))
-    await recordOutcome(level, call, { status: "failed", error: describeInnerStop(after.stopped) });
 }

@@ -3,7 +3,7 @@ import { isOpenCall, type Scope, type ToolCall } from "../thread/message.ts";
 import { EMPTY_STATE, innerOf, type ThreadState } from "../thread/state.ts";
 import type { Failure, Stopped } from "../thread/stop.ts";
 import type { SuppliedResult, Thread, Until } from "../thread/thread.ts";
-import type { Definition } from "./definition.ts";
+import type { Definition, Delegate } from "./definition.ts";
 import type { Journal } from "./journal.ts";
 import type { Queue } from "./queue.ts";
 import { tellError } from "./tell-error.ts";
@@ -84,16 +84,23 @@ export function createLevel(host: Host, definition = host.definition, parent?: L
   };
 }
 
+export const lacks = (name: string | undefined): Error =>
+  new Error(`The thread is inside "${name}", which the agent lacks.`);
+
 /** The level of a node, or of a call to an agent. `name` is needed before its first start. */
 export function innerLevel(parent: Level, key: string, name = innerOf(stateOf(parent), key)?.name): Level {
   const held = parent.inner.get(key);
   if (held && !held.over) return held;
   const first = name === undefined ? undefined : parent.definition().inner(name);
-  if (name === undefined || !first) throw new Error(`The thread is inside "${name}", which the agent lacks.`);
+  if (name === undefined || !first) throw lacks(name);
   const level = createLevel(parent.host, () => parent.definition().inner(name) ?? first, parent, key);
   parent.inner.set(key, level);
   return level;
 }
+
+/** The agent behind a call of this level, if there is one. */
+export const delegateOf = (level: Level, { name }: ToolCall): Delegate | undefined =>
+  level.definition().tools.find((tool) => tool.name === name)?.agent;
 
 /** A level and those around it, innermost first. */
 export const chainOf = (level: Level): Level[] =>

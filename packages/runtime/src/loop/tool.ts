@@ -1,6 +1,6 @@
 import type { FilePart, Progress, ToolCall } from "../thread/message.ts";
 import type { ThreadState } from "../thread/state.ts";
-import type { Definition } from "./definition.ts";
+import type { Delegate } from "./definition.ts";
 import type { Json } from "./json.ts";
 import type { ToolSpec } from "./model.ts";
 import { checkCount, checkKeys, MAX_TIMER_MS } from "./options.ts";
@@ -61,7 +61,7 @@ export interface Tool<
   input: Input;
   run?(input: ParsedOf<Input>, call: ToolContext<Context>): Output | Promise<Output>;
   /** The agent that does the work, for a tool made by `asTool`. */
-  agent?: Definition;
+  agent?: Delegate;
   /** It is allowed where no rule covers it, as a swarm's `handoff` is. */
   unasked?: boolean;
 }

@@ -2,6 +2,7 @@ import type { AnswerOf, CallsOf, ContextOf } from "../loop/infer.ts";
 import { checkKeys } from "../loop/options.ts";
 import type { Schema } from "../loop/schema.ts";
 import { type InnerCalls, type Tool, tool } from "../loop/tool.ts";
+import { delegate } from "./delegate.ts";
 import { definitionOf, type Member } from "./members.ts";
 import { textFields } from "./text-fields.ts";
 
@@ -26,6 +27,6 @@ export function asTool(agent: Member, options: AsToolOptions): Tool {
   });
   return {
     ...tool({ ...options, input }),
-    agent: definitionOf(agent, `The agent behind the tool "${options.name}"`),
+    agent: delegate(definitionOf(agent, `The agent behind the tool "${options.name}"`)),
   };
 }

@@ -57,10 +57,6 @@ export function describeStop(stopped: Stopped): string {
 export const succeeded = (stopped: Stopped | undefined): boolean =>
   stopped?.by === "reply" || stopped?.by === "finish";
 
-/** Why an agent used as a tool gave no answer. The text of an error is not for the model or the page. */
-export const describeInnerStop = (stopped: Stopped): string =>
-  `The agent did not finish. ${stopped.by === "error" ? "Its run failed." : describeStop(stopped)}`;
-
 /** The stop for a denial with `stop`, by a rule or by "person". */
 export const deniedStop = (call: ToolCall, by: string, reason?: string): Stopped => ({
   by: "permission",

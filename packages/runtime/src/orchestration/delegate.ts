@@ -1,0 +1,44 @@
+import { nanoid } from "nanoid/non-secure";
+import type { Definition, Delegate } from "../loop/definition.ts";
+import { innerLevel, isLive, type Level, stamp, stateOf } from "../loop/level.ts";
+import { recordOutcome } from "../loop/outcome.ts";
+import { enter, start } from "../loop/run.ts";
+import type { LogEvent } from "../thread/events.ts";
+import type { ToolCall } from "../thread/message.ts";
+import { asText } from "../thread/result-text.ts";
+import { innerOf, inRun } from "../thread/state.ts";
+import { describeStop, type Stopped, succeeded } from "../thread/stop.ts";
+
+/** Why an agent used as a tool gave no answer. The text of an error is not for the model or the page. */
+const describeInnerStop = (stopped: Stopped): string =>
+  `The agent did not finish. ${stopped.by === "error" ? "Its run failed." : describeStop(stopped)}`;
+
+async function runCall(level: Level, call: ToolCall): Promise<void> {
+  const { id, name } = call;
+  const before = innerOf(stateOf(level), id);
+  if (!before || inRun(before) || !succeeded(before.stopped)) {
+    const inner = innerLevel(level, id, name);
+    if (!before) {
+      const text = asText((call.input as { task: unknown }).task);
+      start(inner, { id: nanoid(), role: "user", parts: [{ type: "text", text }] }, { name, kind: "tool" });
+    } else if (!inRun(before)) start(inner);
+    await enter(inner);
+  }
+  const after = innerOf(stateOf(level), id);
+  if (level.over || !after?.stopped || inRun(after)) return;
+  level.inner.delete(id);
+  if (succeeded(after.stopped)) return recordOutcome(level, call, { status: "done", output: after.answer });
+  // When an outer stop cut the agent short, the end of the run marks the call as one to resume.
+  if (isLive(level))
+    await recordOutcome(level, call, { status: "failed", error: describeInnerStop(after.stopped) });
+}
+
+/** An agent that an outer stop cut short fails its call with the reason. After an abort, the call is interrupted. */
+function closeCall(level: Level, { id }: ToolCall): LogEvent[] {
+  const stopped = innerOf(stateOf(level), id)?.stopped;
+  if (!stopped || stopped.by === "abort" || succeeded(stopped)) return [];
+  const change = { status: "failed", error: describeInnerStop(stopped), resumable: true } as const;
+  return [stamp(level, { type: "call", id, change })];
+}
+
+export const delegate = (definition: Definition): Delegate => ({ ...definition, runCall, closeCall });
