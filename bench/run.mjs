@@ -118,4 +118,6 @@ for (const workload of choose(list("workloads"))) {
   }
 }
 if (flags.json) console.log(JSON.stringify({ machine, versions, results }, null, 2));
-if (results.some(({ rows }) => rows.some((row) => row.error))) process.exitCode = 1;
+// A rival that cannot do the work is a result, and is shown in its row.
+const failed = ({ contestant, error }) => error && contestant === "haltwise";
+if (results.some(({ rows }) => rows.some(failed))) process.exitCode = 1;

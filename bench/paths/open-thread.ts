@@ -34,17 +34,28 @@ async function recordExchange(): Promise<string[]> {
   return saves;
 }
 
-/** Grows one thread by whole exchanges, and gives the least milliseconds to open it at each of `SIZES`. */
-export async function timeOpening(store: Store): Promise<number[]> {
+/** In milliseconds: the least to open a thread, and the mean of the saves that brought it to its size. */
+export interface Timing {
+  open: number;
+  save: number;
+}
+
+/** Grows one thread by whole exchanges, and times it at each of `SIZES`. */
+export async function timeStore(store: Store): Promise<Timing[]> {
   const exchange = await recordExchange();
-  const best: number[] = [];
+  const timings: Timing[] = [];
   let length = 0;
   let exchanges = 0;
   for (const size of SIZES) {
+    let saves = 0;
+    let saving = 0;
     for (; length < size; exchanges++) {
       for (const save of exchange) {
         const events: LogEvent[] = JSON.parse(save.replaceAll('"id":"', `"id":"${exchanges}-`));
-        await store.append("t", length, events);
+        const start = performance.now();
+        if (!(await store.append("t", length, events))) throw new Error("A save was refused.");
+        saving += performance.now() - start;
+        saves++;
         length += events.length;
       }
     }
@@ -58,9 +69,9 @@ export async function timeOpening(store: Store): Promise<number[]> {
       if (messages.length !== exchanges * 3) throw new Error("The thread did not open whole.");
     }
     // On a shared machine, other work only ever adds time.
-    best.push(Math.min(...times));
+    timings.push({ open: Math.min(...times), save: saving / saves });
   }
-  return best;
+  return timings;
 }
 
-export const timeIndexedDb = (): Promise<number[]> => timeOpening(indexedDbStore());
+export const timeIndexedDb = (): Promise<Timing[]> => timeStore(indexedDbStore());

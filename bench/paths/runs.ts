@@ -1,9 +1,9 @@
-import { type AgentOptions, ask, createAgent, type Model, memoryStore } from "haltwise";
+import { type AgentOptions, ask, createAgent, type Model, memoryStore, type Thread } from "haltwise";
 import { GUARDS } from "../../packages/runtime/test/guards/long-thread.ts";
-import { allAtOnce, look, NO_LIMIT, oneByOne, talker } from "./cast.ts";
+import { allAtOnce, look, lookUnevenly, NO_LIMIT, oneByOne, talker } from "./cast.ts";
 import { check, checkRun, type Path } from "./measure.ts";
 
-type Settings = Pick<AgentOptions, "hooks" | "baseline" | "permissions">;
+type Settings = Pick<AgentOptions, "hooks" | "baseline" | "permissions" | "tools">;
 
 const allGuards: Settings = { baseline: [], hooks: Object.values(GUARDS).map((make) => make()) };
 const approvals: Settings = { permissions: [ask("look")] };
@@ -58,8 +58,27 @@ export const runPaths: Path[] = [
   callsPath("A call a turn, all guards on", 50, oneByOne, allGuards),
   callsPath("A call a turn, each approved", 50, oneByOne, approvals),
   callsPath("One parallel batch", 100, allAtOnce),
+  callsPath("One parallel batch, ending in no order", 100, allAtOnce, { tools: [lookUnevenly] }),
   callsPath("One parallel batch, all guards on", 100, allAtOnce, allGuards),
   callsPath("One parallel batch, each approved", 100, allAtOnce, approvals),
   threadPath("A stored thread"),
   threadPath("A stored thread, all guards on", allGuards),
+  {
+    name: "Opening a thread of interrupted calls",
+    unit: "calls",
+    size: 500,
+    async prepare(calls) {
+      const agent = agentOf(allAtOnce(1), {
+        tools: [{ ...look, run: () => new Promise(() => void writer.stop()) }],
+      });
+      const store = memoryStore();
+      const writer: Thread = agent.thread({ id: "t", store });
+      for (let sent = 0; sent < calls; sent++) await writer.send("Go on");
+      return async () => {
+        const thread = agent.thread({ id: "t", store });
+        await thread.ready;
+        check(thread.state.memory.uncertain.length === calls, "every call was interrupted");
+      };
+    },
+  },
 ];

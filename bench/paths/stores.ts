@@ -1,4 +1,4 @@
-// How long a stored thread takes to open, by its size. It needs `npm install` in bench/, and what
+// How long a stored thread takes to open and to add to, by its size. It needs `npm install` in bench/, and what
 // `npm run test:e2e` installs. Run: npx tsx --conditions=haltwise-source bench/paths/stores.ts
 import { memoryStore } from "haltwise";
 import { sqlStore } from "haltwise/server";
@@ -6,14 +6,15 @@ import { cleanUp } from "../../e2e/rig/clean-up.ts";
 import { startPostgres } from "../../e2e/rig/postgres.ts";
 import { openSite } from "../../e2e/rig/site.ts";
 import { sqlite } from "../../packages/runtime/test/stores/rigs.ts";
-import { SIZES, type timeIndexedDb, timeOpening } from "./open-thread.ts";
+import { printHead, printRow } from "./measure.ts";
+import { SIZES, type Timing, type timeIndexedDb, timeStore } from "./open-thread.ts";
 
-const STORES: Record<string, () => Promise<number[]>> = {
-  "`memoryStore`": () => timeOpening(memoryStore()),
-  "`sqlStore`, SQLite in WebAssembly": () => timeOpening(sqlStore(sqlite())),
+const STORES: Record<string, () => Promise<Timing[]>> = {
+  "`memoryStore`": () => timeStore(memoryStore()),
+  "`sqlStore`, SQLite in WebAssembly": () => timeStore(sqlStore(sqlite())),
   async "`sqlStore`, Postgres on loopback"() {
     const { pool } = await startPostgres();
-    return timeOpening(sqlStore(async (sql, params) => (await pool.query(sql, params)).rows));
+    return timeStore(sqlStore(async (sql, params) => (await pool.query(sql, params)).rows));
   },
   async "`indexedDbStore`, Chromium"() {
     const site = await openSite<{ timeIndexedDb: typeof timeIndexedDb }>("bench/paths/open-thread.ts");
@@ -21,11 +22,14 @@ const STORES: Record<string, () => Promise<number[]>> = {
   },
 };
 
-const printRow = (...cells: string[]): void => console.log(`| ${cells.join(" | ")} |`);
+const results: [string, Timing[]][] = [];
+for (const [name, measure] of Object.entries(STORES)) results.push([name, await measure().finally(cleanUp)]);
 
-printRow("Events", ...SIZES.map((size) => size.toLocaleString("en")));
-printRow("---", ...SIZES.map(() => "---:"));
-for (const [name, measure] of Object.entries(STORES)) {
-  const times = await measure().finally(cleanUp);
-  printRow(name, ...times.map((ms) => `${ms.toFixed(0)} ms`));
+function printTable(title: string, show: (timing: Timing) => string): void {
+  printHead(title, ...SIZES.map((size) => size.toLocaleString("en")));
+  for (const [name, timings] of results) printRow(name, ...timings.map(show));
+  console.log();
 }
+
+printTable("Opening, by events", ({ open }) => `${open.toFixed(0)} ms`);
+printTable("One save, by events", ({ save }) => `${(save * 1000).toFixed(0)} µs`);

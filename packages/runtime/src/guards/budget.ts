@@ -3,8 +3,8 @@ import type { Hook } from "../loop/hook.ts";
 import { type Model, withFallbacks } from "../loop/model.ts";
 import { checkCount, checkKeys, MAX_TIMER_MS, showValue } from "../loop/options.ts";
 import type { ThreadState } from "../thread/state.ts";
+import { historyFold } from "./history-fold.ts";
 import { type Allowance, openLedger, reserve } from "./ledger.ts";
-import { historyFold } from "./running-fold.ts";
 
 /** What `budget` takes. It needs at least one of the three amounts. */
 export interface BudgetOptions {

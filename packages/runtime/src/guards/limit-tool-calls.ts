@@ -1,7 +1,7 @@
 import type { Hook } from "../loop/hook.ts";
 import { checkCount, checkKeys, checkToolName } from "../loop/options.ts";
+import { callCounter } from "./call-counter.ts";
 import { createInterrupter } from "./interrupter.ts";
-import { callCounter } from "./running-fold.ts";
 
 /** What `limitToolCalls` takes. */
 export interface LimitToolCallsOptions {

@@ -1,7 +1,7 @@
 import type { Hook } from "../loop/hook.ts";
 import { checkCount, checkKeys } from "../loop/options.ts";
+import { callCounter } from "./call-counter.ts";
 import { ownCalls } from "./own-calls.ts";
-import { callCounter } from "./running-fold.ts";
 
 /** What `maxToolCalls` takes. */
 export interface MaxToolCallsOptions {

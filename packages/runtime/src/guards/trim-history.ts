@@ -2,7 +2,7 @@ import { estimateTokens } from "../loop/estimate.ts";
 import type { Hook } from "../loop/hook.ts";
 import { checkCount, checkKeys } from "../loop/options.ts";
 import type { Message } from "../thread/message.ts";
-import { historyFold } from "./running-fold.ts";
+import { historyFold } from "./history-fold.ts";
 
 /** What `trimHistory` takes. */
 export interface TrimHistoryOptions {

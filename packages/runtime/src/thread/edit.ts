@@ -66,7 +66,7 @@ export function findCall(
   { messages }: ThreadState,
   id: string,
 ): { message: Message; call: ToolCall; place: number } | undefined {
-  const isIt = (part: Part): boolean => part.type === "call" && part.id === id;
+  const isIt = (part: Part): boolean => (part as ToolCall).id === id && part.type === "call";
   for (let at = messages.length - 1; at >= 0; at--) {
     const message = messages[at] as Message;
     const place = findPart(message.parts, isIt);
