@@ -12,7 +12,7 @@ export interface DebounceOptions {
   repeats?: number;
 }
 
-const wasLetThrough = ({ checked, status }: ToolCall): unknown => checked && status !== "blocked";
+const wasLetThrough = ({ checked, status }: ToolCall): boolean => !!checked && status !== "blocked";
 
 /** Blocks a call that the agent has just made `repeats` times, whatever its results. `repeatable` tools are exempt. */
 export function debounce(options: DebounceOptions = {}): Hook {

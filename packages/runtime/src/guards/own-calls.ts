@@ -4,7 +4,7 @@ import { isOwn, type ToolCall, writtenInput } from "../thread/message.ts";
 /** The acting agent's calls in its run, newest first, without those of agents further in. */
 export function* ownCalls(
   { actor: { calls }, scope }: HookArgs,
-  test?: (call: ToolCall) => unknown,
+  test?: (call: ToolCall) => boolean,
 ): Generator<ToolCall> {
   for (let at = calls.length - 1; at >= 0; at--) {
     const call = calls[at] as ToolCall;

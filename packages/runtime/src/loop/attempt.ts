@@ -19,12 +19,9 @@ export const MAX_CALLS = 1000;
 /** Hidden thinking sends only pings, so this is long. */
 const MAX_PINGS_MS = 3_600_000;
 
-/** An attempt with no `reply` failed with `error`, or was cancelled. */
-interface Attempt {
-  reply?: Reply;
-  error?: unknown;
-  usage: Usage;
-}
+type Ending = { reply: Reply; error?: undefined } | { reply?: undefined; error: unknown };
+
+type Attempt = Ending & { usage: Usage };
 
 function withinLimit(reply: Reply): Reply {
   if (reply.parts.filter(({ type }) => type === "call").length <= MAX_CALLS) return reply;
@@ -37,7 +34,7 @@ export function attempt(
   model: Model,
   request: ModelRequest,
 ): Promise<Attempt> {
-  const { journal } = level.host;
+  const { journal, memoize } = level.host;
   const { idleTimeoutMs } = level.definition();
   const scope = level.scope.length ? level.scope : undefined;
   const controller = new AbortController();
@@ -65,13 +62,13 @@ export function attempt(
     return { inputTokens, outputTokens, dollars: (cost + outputTokens * output) / 1e6 };
   }
 
-  function close({ reply, error }: Omit<Attempt, "usage">): void {
+  function close(ending: Ending): void {
     if (!open) return;
     open = false;
     clearTimeout(timer);
     level.cleanups.delete(cancel);
-    if (!reply) controller.abort();
-    resolve({ reply, error, usage: usage(!!reply) });
+    if (!ending.reply) controller.abort();
+    resolve({ usage: usage(!!ending.reply), ...ending });
   }
 
   // One timer that looks at the clock costs less than a new timer for every chunk.
@@ -106,7 +103,7 @@ export function attempt(
     journal.record([stamp(level, { ...kept, usage: usage(false) })]);
   }
 
-  const cancel = (): void => close({});
+  const cancel = (): void => close({ error: undefined });
   level.cleanups.add(cancel);
   // Not written in place: V8 puts such a function in its old heap, where it keeps the finished run alive.
   level.keepDraft = keepDraft;
@@ -123,7 +120,7 @@ export function attempt(
     usage(totals) {
       counts = totals;
     },
-    remember: journal.remember,
+    memoize,
   };
   async function respond(): Promise<void> {
     try {

@@ -2,7 +2,7 @@ import type { LogEvent } from "../thread/events.ts";
 import { innerRuns } from "../thread/state.ts";
 import type { Stopped } from "../thread/stop.ts";
 import {
-  delegateOf,
+  agentIn,
   innerLevel,
   type Level,
   openCalls,
@@ -63,7 +63,7 @@ export async function end(level: Level, ending?: readonly LogEvent[]): Promise<v
 }
 
 const closeAgentCalls = (level: Level): LogEvent[] =>
-  openCalls(level).flatMap((call) => delegateOf(level, call)?.closeCall(level, call) ?? []);
+  openCalls(level).flatMap((call) => agentIn(level, call.name)?.closeCall?.(level, call) ?? []);
 
 /** Lets go of a run and logs nothing: it waits for a person, or another writer has it. */
 export function abandon(level: Level): void {

@@ -2,7 +2,7 @@ import type { Outcome } from "../thread/events.ts";
 import type { FilePart, ToolCall } from "../thread/message.ts";
 import { finish } from "./answer.ts";
 import { deferred } from "./deferred.ts";
-import { delegateOf, emit, isLive, type Level, lacks, report, save, stamp, stateOf } from "./level.ts";
+import { agentIn, emit, isLive, type Level, lacks, report, save, stamp, stateOf } from "./level.ts";
 import { outcomeOf, recordOutcome } from "./outcome.ts";
 import { findTool } from "./parse-call.ts";
 import { allHooks, callHook } from "./run-hooks.ts";
@@ -44,8 +44,8 @@ export async function execute(level: Level, call: ToolCall): Promise<void> {
 
 /** A call that is running when the loop comes to it has an agent behind it. */
 function resume(level: Level, call: ToolCall): Promise<void> {
-  const agent = delegateOf(level, call);
-  if (!agent) throw lacks(call.name);
+  const agent = agentIn(level, call.name);
+  if (!agent?.runCall) throw lacks(call.name);
   return agent.runCall(level, call);
 }
 

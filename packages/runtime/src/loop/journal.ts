@@ -2,24 +2,17 @@ import { findCall } from "../thread/edit.ts";
 import type { LiveEvent, LogEvent, ThreadEvent } from "../thread/events.ts";
 import { reduce, replay } from "../thread/reduce.ts";
 import { EMPTY_STATE, stateAt, type ThreadState } from "../thread/state.ts";
-import { once } from "./once.ts";
 import { createQueue } from "./queue.ts";
 import type { Store } from "./store.ts";
 
-/** A log, with all that has been worked out from it. */
-export interface Reading {
-  log: LogEvent[];
-  state: ThreadState;
-  /** The ids of its calls, once a reply has needed them. */
-  callIds?: Set<string>;
-  /** What providers have made of its messages. */
-  remember: typeof once;
-}
-
 /** A thread's log in this process, and its agreement with the store. */
-export interface Journal extends Reading {
-  /** How many events of the log are in the store. */
+export interface Journal {
+  state: ThreadState;
+  /** The first `saved` events are in the store. */
+  log: LogEvent[];
   saved: number;
+  /** The ids of the log's calls, once a reply has needed them. */
+  callIds?: Set<string>;
   /** Goes up each time that unsaved events are thrown away, or the log is found to have another writer. */
   epoch: number;
   /** Why the newest save failed, until one succeeds. */
@@ -40,22 +33,16 @@ export const MAX_CONFLICTS = 20;
 
 const isResult = (event: LogEvent): boolean => event.type === "result";
 
-/** `known` is an earlier reading of the stored log, which `refresh` checks against the store. */
 export function createJournal(
   id: () => string,
   store: Store | undefined,
   on: { change(event: ThreadEvent): void; loss(): void },
-  known?: Reading,
 ): Journal {
   const inOrder = createQueue();
   const journal: Journal = {
     state: EMPTY_STATE,
     log: [],
-    callIds: undefined,
-    // A memory of the thread's own. In one shared by all, V8 would copy what finished threads have left.
-    remember: once(once) as typeof once,
-    ...known,
-    saved: known?.log.length ?? 0,
+    saved: 0,
     epoch: 0,
     record(events) {
       journal.state = replay(events, journal.state);

@@ -5,6 +5,7 @@ import type { Failure, Stopped } from "../thread/stop.ts";
 import type { SuppliedResult, Thread, Until } from "../thread/thread.ts";
 import type { Definition, Delegate } from "./definition.ts";
 import type { Journal } from "./journal.ts";
+import type { Memoize } from "./once.ts";
 import type { Queue } from "./queue.ts";
 import { tellError } from "./tell-error.ts";
 import type { Tool } from "./tool.ts";
@@ -21,6 +22,7 @@ export interface Host {
   until: Set<() => Until | undefined>;
   /** Calls are checked one at a time, so that caps are exact. */
   checks: Queue;
+  memoize: Memoize;
 }
 
 /**
@@ -34,6 +36,8 @@ export interface Level<Own extends Definition = Definition> {
   /** The newest definition, which a page may replace between steps. */
   definition(): Own;
   inner: Map<string, Level>;
+  /** The agents that its nodes and calls have led to, by name. */
+  agents?: Map<string, Definition>;
   /** Where its state was last found among the `inner` of its parent's. */
   position: number;
   /** The journal's epoch when the level was made. */
@@ -84,6 +88,10 @@ export function createLevel(host: Host, definition = host.definition, parent?: L
   };
 }
 
+/** The agent behind a node or a tool. One that a page has since taken away serves to the end of the run. */
+export const agentIn = (level: Level, name: string): (Definition & Partial<Delegate>) | undefined =>
+  level.definition().inner(name) ?? level.agents?.get(name);
+
 export const lacks = (name: string | undefined): Error =>
   new Error(`The thread is inside "${name}", which the agent lacks.`);
 
@@ -91,16 +99,13 @@ export const lacks = (name: string | undefined): Error =>
 export function innerLevel(parent: Level, key: string, name = innerOf(stateOf(parent), key)?.name): Level {
   const held = parent.inner.get(key);
   if (held && !held.over) return held;
-  const first = name === undefined ? undefined : parent.definition().inner(name);
+  const first = name === undefined ? undefined : agentIn(parent, name);
   if (name === undefined || !first) throw lacks(name);
   const level = createLevel(parent.host, () => parent.definition().inner(name) ?? first, parent, key);
   parent.inner.set(key, level);
+  parent.agents = (parent.agents ?? new Map()).set(name, first);
   return level;
 }
-
-/** The agent behind a call of this level, if there is one. */
-export const delegateOf = (level: Level, { name }: ToolCall): Delegate | undefined =>
-  level.definition().tools.find((tool) => tool.name === name)?.agent;
 
 /** A level and those around it, innermost first. */
 export const chainOf = (level: Level): Level[] =>
@@ -120,10 +125,10 @@ export const hasOpenCalls = (level: Level): boolean =>
   !!stateOf(level).messages.at(-1)?.parts.some(isOpenCall);
 
 /** The open calls, or those of them that pass `test`. */
-export const openCalls = (level: Level, test?: (call: ToolCall) => unknown): ToolCall[] =>
+export const openCalls = (level: Level, test?: (call: ToolCall) => boolean): ToolCall[] =>
   stateOf(level)
     .messages.at(-1)
-    ?.parts.filter((part): part is ToolCall => isOpenCall(part) && (!test || !!test(part))) ?? [];
+    ?.parts.filter((part): part is ToolCall => isOpenCall(part) && (!test || test(part))) ?? [];
 
 /** Whether anything new may start. Ask again after every `await` and every event. */
 export const isLive = (level: Level): boolean => !level.over && !stateOf(level).stopped;

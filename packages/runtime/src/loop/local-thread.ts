@@ -7,8 +7,9 @@ import { sameValue } from "../thread/value.ts";
 import { prepare, stoppedBy } from "./commands.ts";
 import { deferred } from "./deferred.ts";
 import type { Definition } from "./definition.ts";
-import { createJournal, MAX_CONFLICTS, type Reading } from "./journal.ts";
+import { createJournal, MAX_CONFLICTS } from "./journal.ts";
 import { createLevel, fail, type Host, type Level, report } from "./level.ts";
+import { createMemoize } from "./once.ts";
 import { checkKeys } from "./options.ts";
 import { createQueue } from "./queue.ts";
 import { enter } from "./run.ts";
@@ -31,11 +32,7 @@ export interface LocalThread extends Thread {
 }
 
 /** Opens a thread. It carries out one command at a time, and runs the loop between them. */
-export function localThread(
-  definition: Definition,
-  options: ThreadOptions = {},
-  known?: Reading,
-): LocalThread {
+export function localThread(definition: Definition, options: ThreadOptions = {}): LocalThread {
   checkKeys("thread()", options, "id store context messages latest beforeStep");
   const { store, latest } = options;
   let { id } = options;
@@ -46,15 +43,10 @@ export function localThread(
 
   const threadId = (): string => (id ??= nanoid());
   const broadcast = createBroadcast((error) => report(createLevel(host), error));
-  const journal = createJournal(
-    threadId,
-    store,
-    {
-      change: (event) => broadcast.publish(seat.view(), event),
-      loss: () => seat.leave(),
-    },
-    known,
-  );
+  const journal = createJournal(threadId, store, {
+    change: (event) => broadcast.publish(seat.view(), event),
+    loss: () => seat.leave(),
+  });
   const host: Host = {
     journal,
     id: threadId,
@@ -64,6 +56,7 @@ export function localThread(
     subscribe: broadcast.subscribe,
     until: new Set(),
     checks: createQueue(),
+    memoize: createMemoize(),
   };
   const seat = createSeat(host, options.messages);
   const runsHere = (): boolean => seat.view().status === "running";

@@ -1,5 +1,5 @@
 import type { Message, ProviderPart, ReasoningPart, Replay, TextPart } from "../thread/message.ts";
-import type { once } from "./once.ts";
+import type { Memoize } from "./once.ts";
 import type { JsonSchema } from "./schema.ts";
 
 /** Dollars per million tokens. Cached tokens cost the same as other input unless priced here. */
@@ -49,8 +49,8 @@ export interface ReplyStream {
   input(delta: string): void;
   /** The totals so far. A count that is never reported is estimated. */
   usage(counts: TokenCounts): void;
-  /** Gives `make` a memory that goes when the thread does, so that each message is converted once. */
-  remember?: typeof once;
+  /** Gives a function a memory that goes when the thread does, so that each message is converted once. */
+  memoize?: Memoize;
 }
 
 /** A call as the model wrote it. The loop replaces an `id` that is missing, illegal or used before. */

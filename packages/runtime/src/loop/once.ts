@@ -3,6 +3,11 @@ function sameItems(a: readonly unknown[], b: readonly unknown[]): boolean {
   return true;
 }
 
+/** Gives a function that calls `make` once for each object, as long as its other arguments stay the same. */
+export type Memoize = <Key extends object, Value, Rest extends unknown[]>(
+  make: (key: Key, ...rest: Rest) => Value,
+) => (key: Key, ...rest: Rest) => Value;
+
 /** Remembers what `make` gave for an object, so that a long history is not read again on every turn. */
 export function once<Key extends object, Value, Rest extends unknown[]>(
   make: (key: Key, ...rest: Rest) => Value,
@@ -16,3 +21,6 @@ export function once<Key extends object, Value, Rest extends unknown[]>(
     return value;
   };
 }
+
+/** A `once` that keeps one memory for each function. All of them go when it does. */
+export const createMemoize = (): Memoize => once(once) as Memoize;

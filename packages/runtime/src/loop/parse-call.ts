@@ -1,4 +1,5 @@
 import type { ToolCall } from "../thread/message.ts";
+import { copyValue } from "../thread/value.ts";
 import { type Level, report, stateOf } from "./level.ts";
 import { listTools } from "./options.ts";
 import { validate } from "./schema.ts";
@@ -26,7 +27,9 @@ export async function parseCall(
     report(level, thrown);
     return { issues: "It could not be checked." };
   };
-  const result = error === undefined ? await validate(tool.input, input).catch(crashed) : { issues: error };
+  // A schema may pass on parts of what it gets, and a tool that changes those must not change the log.
+  const copy = copyValue(input);
+  const result = error === undefined ? await validate(tool.input, copy).catch(crashed) : { issues: error };
   return result.issues === undefined
     ? { tool, input: result.value }
     : { error: `The input does not fit "${name}". ${result.issues}` };

@@ -104,8 +104,7 @@ async function plan(level: Level<AgentDefinition>): Promise<PlannedRequest> {
     messages: stateOf(level).messages,
     output: outputJsonSchema,
   };
-  const hooks = allHooks(level, "beforeModel");
-  if (hooks.length > 1) hooks.sort((a, b) => +!!a.hook.last - +!!b.hook.last);
+  const hooks = allHooks(level, "beforeModel").sort((a, b) => +!!a.hook.last - +!!b.hook.last);
   for (const placed of hooks) {
     if (!isLive(level)) break;
     const steer = await callHook(level, placed, "beforeModel", { request });

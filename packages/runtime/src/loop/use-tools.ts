@@ -18,7 +18,7 @@ export async function useTools(level: Level): Promise<void> {
     const undecided = openCalls(
       level,
       ({ id, status, checked, approved }) =>
-        status === "pending" && (!checked || approved || (!asking && !level.cleared.has(id))),
+        status === "pending" && (!checked || !!approved || (!asking && !level.cleared.has(id))),
     );
     // Only a stop can change a pending call while others are checked.
     for (const call of undecided) if (isLive(level)) await checkCall(level, call);
@@ -63,9 +63,7 @@ async function runGroup(level: Level, group: readonly ToolCall[]): Promise<boole
 
 /** On `resume`, goes back into the agents that an outer stop cut short. */
 export function reopenAgentCalls(level: Level): void {
-  const state = stateOf(level);
-  if (!state.inner.length) return;
-  for (const { id, resumable } of lastCalls(state)) {
+  for (const { id, resumable } of lastCalls(stateOf(level))) {
     if (resumable && isLive(level)) emit(level, { type: "call", id, change: { status: "running" } });
   }
 }

@@ -77,8 +77,9 @@ function withRemedy(model: Model, { key, fits, suspects, apply }: Remedy): Model
   }
 
   async function tryWithout(request: ModelRequest, stream: ReplyStream, error: unknown): Promise<Reply> {
-    for (const group of suspects(request.messages)) {
-      if (!(error instanceof ModelError && fits(error) && group.length)) break;
+    const mayHelp = (): boolean => error instanceof ModelError && fits(error);
+    for (const group of mayHelp() ? suspects(request.messages) : []) {
+      if (!mayHelp() || !group.length) break;
       const ids = group.map(({ id }) => id);
       try {
         return carry(await model.respond(mended(request, ids), stream), provider, { [key]: ids });

@@ -11,9 +11,9 @@ export function writeHistory<Rest extends unknown[], Written>(
   write: (message: Message, ...rest: Rest) => Written,
   ...rest: Rest
 ): Written[] {
-  const remembered = stream.remember?.(write) ?? write;
+  const writeOnce = stream.memoize?.(write) ?? write;
   const written: Written[] = [];
-  for (const message of messages) written.push(remembered(message, ...rest));
+  for (const message of messages) written.push(writeOnce(message, ...rest));
   return written;
 }
 

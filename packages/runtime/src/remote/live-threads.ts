@@ -7,7 +7,6 @@ import type { Store, ThreadSummary } from "../loop/store.ts";
 import { tellError } from "../loop/tell-error.ts";
 import type { ToolCall } from "../thread/message.ts";
 import { ENDPOINT_KEYS, type EndpointOptions, type Refused, unlessRefused } from "./http.ts";
-import { createIdleThreads } from "./idle-threads.ts";
 import type { RemoteCommand } from "./wire.ts";
 
 /** What a request asks for. A `list` has no thread. */
@@ -82,11 +81,9 @@ export function createLiveThreads(name: string, options: HandlerOptions): LiveTh
   const onError = options.onError ?? definition.onError;
   const report = (error: unknown): void => tellError(onError, error);
   const threads = new Map<string, LiveThread>();
-  const idle = createIdleThreads();
 
   const open = (key: string, context: unknown): LiveThread => {
-    const { reading, keep } = idle.take(key);
-    const thread = localThread(definition, { id: key, store, latest: () => ({ agent, context }) }, reading);
+    const thread = localThread(definition, { id: key, store, latest: () => ({ agent, context }) });
     const isRunning = (): boolean => thread.state.status === "running";
     const inOrder = createQueue();
     let holds = 0;
@@ -107,10 +104,7 @@ export function createLiveThreads(name: string, options: HandlerOptions): LiveTh
         holds++;
         return () => {
           if (--holds) return;
-          if (threads.get(key) === live) {
-            threads.delete(key);
-            keep(thread.seat.host.journal);
-          }
+          if (threads.get(key) === live) threads.delete(key);
           // A tool that is still at work keeps this object, and saves its late result through it.
           thread.release().catch(report);
         };
@@ -187,7 +181,6 @@ export function createLiveThreads(name: string, options: HandlerOptions): LiveTh
       await threads.get(key)?.thread.release();
       await store.delete(key);
       threads.delete(key);
-      idle.remove(key);
     },
   };
 }

@@ -11,8 +11,7 @@ function draftOfNodes({ inner, draft }: ThreadState): Message | undefined {
 
 export function setDraft({ here, path, audience }: Edit, draft: Message | undefined, retry?: Retry): void {
   here.draft = draft;
-  if (audience.length > 1)
-    for (const state of audience.slice(0, -1).reverse()) state.draft = draftOfNodes(state);
+  for (const state of audience.slice(0, -1).reverse()) state.draft = draftOfNodes(state);
   for (const state of path) state.retry = retry;
 }
 

@@ -66,6 +66,7 @@ export function findCall(
   { messages }: ThreadState,
   id: string,
 ): { message: Message; call: ToolCall; place: number } | undefined {
+  // The id goes first, since nearly every part of a large batch is a call.
   const isIt = (part: Part): boolean => (part as ToolCall).id === id && part.type === "call";
   for (let at = messages.length - 1; at >= 0; at--) {
     const message = messages[at] as Message;

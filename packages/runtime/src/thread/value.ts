@@ -16,3 +16,12 @@ export function sameValue(a: unknown, b: unknown): boolean {
     keys.every((key) => Object.hasOwn(b, key) && sameValue(a[key], b[key]))
   );
 }
+
+/** A deep copy of a JSON value. Unlike `structuredClone`, it does not copy text. */
+export function copyValue(value: unknown): unknown {
+  if (!isObject(value)) return value;
+  if (Array.isArray(value)) return value.map(copyValue);
+  const copy = { ...value };
+  for (const key in copy) copy[key] = copyValue(copy[key]);
+  return copy;
+}

@@ -130,3 +130,14 @@ test("a bad definition is refused with its cause", () => {
   expect(() => stage([], { tools: [spyTool("a"), spyTool("a")] })).toThrow('Tool "a" appears twice');
   expect(() => stage([], { limit: Number.NaN })).toThrow('"limit"');
 });
+
+test("a tool that changes its input changes neither the log nor what the model is sent", async () => {
+  const run = ({ queries }) => void Object.assign(queries[0], { token: "secret" });
+  const { agent, sent } = stage([calling(["look", { queries: [{ text: "Oslo" }] }]), "Done"], {
+    tools: [spyTool("look", run)],
+  });
+  const { calls } = await agent.run("Go");
+  expect(calls[0]).toMatchObject({ status: "done" });
+  expect(calls[0].input).toEqual({ queries: [{ text: "Oslo" }] });
+  expect(sent()).not.toContain("secret");
+});

@@ -79,3 +79,16 @@ test("the outer limit counts inner turns, and resume loses none of their work", 
   expect((await thread.resume()).answer).toBe("Told");
   expect(inner.requests).toHaveLength(2);
 });
+
+test.each([
+  [{ type: "allow" }, "reply", ["done", "done"]],
+  [{ type: "deny", stop: true }, "permission", ["failed", "denied"]],
+])("a call goes on to %j though the page has taken its tool away", async (decision, by, expected) => {
+  const { agent } = delegating([calling("pay"), "Paid"], { tools: [spyTool("pay")], permissions: [] });
+  const page = { agent };
+  const thread = agent.thread({ latest: () => page });
+  await thread.send("Go");
+  page.agent = stage(["Told"]).agent;
+  const state = await decide(thread, decision);
+  expect([state.stopped.by, statuses(state)]).toEqual([by, expected]);
+});

@@ -51,7 +51,7 @@ describe.each(Object.entries(PROVIDERS))("%s", (_, [provider, fake]) => {
   it("sends the same requests under a wrapper whose stream has no memory", async () => {
     const wrapped = await converse((model) => ({
       ...model,
-      respond: (request, { remember, ...stream }) => model.respond(request, stream),
+      respond: (request, { memoize, ...stream }) => model.respond(request, stream),
     }));
     expect(wrapped.requests).toEqual((await converse()).requests);
   });

@@ -248,9 +248,10 @@ describe("a thread on a handler", () => {
     expect(second.signal.aborted).toBe(true);
   });
 
-  it("still records a late result once it is idle", async () => {
+  it("leaves memory when idle, and still records a late result", async () => {
     const { promise, open } = gate();
     const store = memoryStore();
+    const load = vi.spyOn(store, "load");
     const server = serve([calling("slow")], { tools: [spyTool("slow", () => promise)] }, { store });
     const thread = server.open();
     void thread.send("Go");
@@ -259,9 +260,11 @@ describe("a thread on a handler", () => {
     open("late");
     await soon(async () => expect((await store.load(threadKey("a", "t"))).at(-1).type).toBe("result"));
 
+    load.mockClear();
     const again = server.open();
     await again.ready;
     expect(statuses(again.state)).toEqual(["done"]);
+    expect(load.mock.calls[0]).toEqual([threadKey("a", "t"), 0]);
   });
 
   it("is stopped by a delete, and does not come back", async () => {

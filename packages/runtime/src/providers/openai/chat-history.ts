@@ -100,13 +100,8 @@ export function chatHistory(
   let afterResult = false;
   /** The messages in which the user has spoken since the model last did. */
   const unanswered: Message[] = [];
-  for (const { message, said, endsInResult, heard } of writeHistory(
-    messages,
-    stream,
-    writeMessage,
-    provider,
-    dialect,
-  )) {
+  const written = writeHistory(messages, stream, writeMessage, provider, dialect);
+  for (const { message, said, endsInResult, heard } of written) {
     if (said) {
       items.push(said);
       afterResult = endsInResult;
