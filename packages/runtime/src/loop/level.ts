@@ -1,5 +1,5 @@
 import type { Happening, LogEvent } from "../thread/events.ts";
-import { isOpenCall, type Scope, type ToolCall } from "../thread/message.ts";
+import { isOpenCall, type Part, type Scope, type ToolCall } from "../thread/message.ts";
 import { EMPTY_STATE, innerOf, type ThreadState } from "../thread/state.ts";
 import type { Failure, Stopped } from "../thread/stop.ts";
 import type { SuppliedResult, Thread, Until } from "../thread/thread.ts";
@@ -121,14 +121,12 @@ export function stateOf(level: Level): ThreadState {
   return inner[level.position] ?? EMPTY_STATE;
 }
 
-export const hasOpenCalls = (level: Level): boolean =>
-  !!stateOf(level).messages.at(-1)?.parts.some(isOpenCall);
+/** The parts of the newest message, which is the only one that can have open calls. */
+export const lastParts = (level: Level): readonly Part[] => stateOf(level).messages.at(-1)?.parts ?? [];
 
-/** The open calls, or those of them that pass `test`. */
-export const openCalls = (level: Level, test?: (call: ToolCall) => boolean): ToolCall[] =>
-  stateOf(level)
-    .messages.at(-1)
-    ?.parts.filter((part): part is ToolCall => isOpenCall(part) && (!test || test(part))) ?? [];
+export const hasOpenCalls = (level: Level): boolean => lastParts(level).some(isOpenCall);
+
+export const openCalls = (level: Level): ToolCall[] => lastParts(level).filter(isOpenCall);
 
 /** Whether anything new may start. Ask again after every `await` and every event. */
 export const isLive = (level: Level): boolean => !level.over && !stateOf(level).stopped;

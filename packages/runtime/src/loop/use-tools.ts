@@ -3,7 +3,7 @@ import { isOpenCall, isOwn, type ToolCall } from "../thread/message.ts";
 import { lastCalls } from "../thread/state.ts";
 import { checkCall } from "./check-call.ts";
 import { execute } from "./execute.ts";
-import { emit, hasOpenCalls, isLive, type Level, openCalls, save, stateOf } from "./level.ts";
+import { emit, hasOpenCalls, isLive, type Level, lastParts, openCalls, save, stateOf } from "./level.ts";
 import { findTool } from "./parse-call.ts";
 import { sideBySide } from "./side-by-side.ts";
 
@@ -14,12 +14,7 @@ export async function useTools(level: Level): Promise<void> {
     const asking = stateOf(level).prompts.some(
       ({ call, kind }) => kind === "permission" && isOwn(call, level.scope),
     );
-    // What was cleared before a pause is judged again once the last prompt is answered.
-    const undecided = openCalls(
-      level,
-      ({ id, status, checked, approved }) =>
-        status === "pending" && (!checked || !!approved || (!asking && !level.cleared.has(id))),
-    );
+    const undecided = undecidedCalls(level, asking);
     // Only a stop can change a pending call while others are checked.
     for (const call of undecided) if (isLive(level)) await checkCall(level, call);
     if (undecided.length) continue;
@@ -29,6 +24,16 @@ export async function useTools(level: Level): Promise<void> {
       return;
     }
   }
+}
+
+/** What was cleared before a pause is judged again once the last prompt is answered. */
+function undecidedCalls(level: Level, asking: boolean): ToolCall[] {
+  const undecided: ToolCall[] = [];
+  for (const call of lastParts(level)) {
+    if (call.type !== "call" || call.status !== "pending") continue;
+    if (!call.checked || call.approved || (!asking && !level.cleared.has(call.id))) undecided.push(call);
+  }
+  return undecided;
 }
 
 /** The first open call, with the neighbours that may overlap it. */
@@ -63,7 +68,10 @@ async function runGroup(level: Level, group: readonly ToolCall[]): Promise<boole
 
 /** On `resume`, goes back into the agents that an outer stop cut short. */
 export function reopenAgentCalls(level: Level): void {
-  for (const { id, resumable } of lastCalls(stateOf(level))) {
+  const state = stateOf(level);
+  // This runs after every answer, and most agents have none inside them.
+  if (!state.inner.length) return;
+  for (const { id, resumable } of lastCalls(state)) {
     if (resumable && isLive(level)) emit(level, { type: "call", id, change: { status: "running" } });
   }
 }

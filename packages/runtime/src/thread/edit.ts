@@ -55,22 +55,26 @@ export function put<T>(own: Edit["own"], list: readonly T[], index: number, item
 export const append = <T>(own: Edit["own"], list: readonly T[], item: T): readonly T[] =>
   put(own, list, list.length, item);
 
+/** Moves the messages that were sent during a run into the history. */
+export function takeQueued(own: Edit["own"], state: Owned): void {
+  for (const message of state.queued) state.messages = append(own, state.messages, message);
+  if (state.queued.length) state.queued = [];
+}
+
 export function remember(state: Owned, change: Partial<LoopMemory>): void {
   state.memory = { ...state.memory, ...change };
 }
 
-const findPart = /* @__PURE__ */ finder();
+const findPart = /* @__PURE__ */ finder<Part>((part) => part.type === "call" && part.id);
 
 /** The call with this id among a state's messages, newest first, and its place among the parts. */
 export function findCall(
   { messages }: ThreadState,
   id: string,
 ): { message: Message; call: ToolCall; place: number } | undefined {
-  // The id goes first, since nearly every part of a large batch is a call.
-  const isIt = (part: Part): boolean => (part as ToolCall).id === id && part.type === "call";
   for (let at = messages.length - 1; at >= 0; at--) {
     const message = messages[at] as Message;
-    const place = findPart(message.parts, isIt);
+    const place = findPart(message.parts, id);
     if (place >= 0) return { message, call: message.parts[place] as ToolCall, place };
   }
 }
@@ -94,12 +98,9 @@ export function changeCall(
     state.calls = put(own, state.calls, state.calls.lastIndexOf(found.call), call);
     if (found.call.status !== "waiting") continue;
     const at = state.prompts.findIndex((prompt) => prompt.call === found.call);
-    const prompt = state.prompts[at];
-    if (!prompt) continue;
-    const prompts = own(state.prompts) as Prompt[];
-    if (call.status === "waiting") prompts[at] = { ...prompt, call };
-    else prompts.splice(at, 1);
-    state.prompts = prompts;
+    if (at < 0) continue;
+    const kept = call.status === "waiting" ? [{ ...(state.prompts[at] as Prompt), call }] : [];
+    state.prompts = state.prompts.toSpliced(at, 1, ...kept);
   }
   // A late result settles nothing until the model has heard it.
   if (call.late) return call;

@@ -1,15 +1,21 @@
-type Finder = <Item>(list: readonly Item[], test: (item: Item) => boolean) => number;
+/** An item this near the end of its list is found as quickly by a search. */
+const NEAR = 32;
+const MAX_PLACES = 10_000;
 
 /**
- * Makes a `findLastIndex` for lists in which at most one item passes. It first tries the place of its last
- * find and the one after, so that the events of a large batch, which come mostly in order, need no search.
+ * Makes a function that gives the place of the item with a key, or -1. After a long search it notes where
+ * each item of that list is, so the other events of a large batch need none. A note is checked before it is used.
  */
-export function finder(): Finder {
-  let last = 0;
-  return (list, test) => {
-    const isAt = (at: number): boolean => at < list.length && test(list[at] as never);
-    const at = isAt(last) ? last : isAt(last + 1) ? last + 1 : list.findLastIndex(test);
-    if (at >= 0) last = at;
+export function finder<Item>(keyOf: (item: Item) => unknown): (list: readonly Item[], key: string) => number {
+  const places = new Map<unknown, number>();
+  return (list, key) => {
+    const noted = places.get(key) ?? list.length;
+    if (list[noted] && keyOf(list[noted]) === key) return noted;
+    const at = list.findLastIndex((item) => keyOf(item) === key);
+    if (at >= 0 && at < list.length - NEAR) {
+      if (places.size > MAX_PLACES) places.clear();
+      list.forEach((item, place) => void places.set(keyOf(item), place));
+    }
     return at;
   };
 }

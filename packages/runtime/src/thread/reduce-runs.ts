@@ -1,5 +1,5 @@
 import { setDraft } from "./draft.ts";
-import { append, changeCall, type Edit, editInner, remember } from "./edit.ts";
+import { append, changeCall, type Edit, editInner, remember, takeQueued } from "./edit.ts";
 import type { EventOf } from "./events.ts";
 import { callsOf, isOpen, lastReplyText, type Part, type ToolCall } from "./message.ts";
 import { innerIndex, innerOf, innerRuns, inRun, lastCalls } from "./state.ts";
@@ -73,8 +73,7 @@ export function endRun(edit: Edit): void {
   for (const { id } of lastCalls(here).filter(isOpen)) {
     changeCall(edit, id, (call) => ({ ...abandoned(call), ...(innerOf(here, id) && { resumable: true }) }));
   }
-  for (const message of here.queued) here.messages = append(own, here.messages, message);
-  if (here.queued.length) here.queued = [];
+  takeQueued(own, here);
   here.status = here.stopped?.by === "finish" ? "finished" : "idle";
   setDraft(edit, undefined);
 }

@@ -1,34 +1,31 @@
 import { addDelta, setDraft } from "./draft.ts";
-import { append, changeCall, copyOnWrite, type Edit, editInner, put, remember } from "./edit.ts";
+import { append, changeCall, copyOnWrite, type Edit, editInner, put, remember, takeQueued } from "./edit.ts";
 import type { DeltaEvent, LiveEvent, LogEvent } from "./events.ts";
-import { type ToolCall, withNote } from "./message.ts";
+import { callsOf, type ToolCall, withNote } from "./message.ts";
 import { answerPrompt, recordResult, updateCall } from "./reduce-calls.ts";
 import { endRun, startRun, stopRun, takeHistory } from "./reduce-runs.ts";
 import { EMPTY_STATE, innerIndex, inRun, type ThreadState } from "./state.ts";
 import { addUsage, type Usage } from "./usage.ts";
-
-/** The state after one more event. It is pure, and the only way that a state ever changes. */
-export function reduce(state: ThreadState, event: LogEvent | LiveEvent): ThreadState {
-  return isDelta(event) ? addDelta(state, event) : applyAll(state, [event]);
-}
-
-/** The state after a list of events, in time linear in their number. */
-export function replay(events: readonly LogEvent[], from: ThreadState = EMPTY_STATE): ThreadState {
-  return events.length ? applyAll(from, events) : from;
-}
 
 type Change = Exclude<LogEvent | LiveEvent, DeltaEvent>;
 
 const isDelta = (event: LogEvent | LiveEvent): event is DeltaEvent =>
   event.type === "text" || event.type === "reasoning";
 
-function applyAll(state: ThreadState, events: readonly Change[]): ThreadState {
+/** The state after one more event. It is pure, and the only way that a state ever changes. */
+export function reduce(state: ThreadState, event: LogEvent | LiveEvent): ThreadState {
+  return isDelta(event) ? addDelta(state, event) : replay([event], state);
+}
+
+/** The state after a list of events, in time linear in their number. */
+export function replay(events: readonly Change[], state: ThreadState = EMPTY_STATE): ThreadState {
+  if (!events.length) return state;
   const own = copyOnWrite();
   const root = { ...state };
   const atRoot: Edit = { own, root, here: root, path: [root], audience: [root] };
   for (const event of events) {
     let edit = atRoot;
-    if (event.scope) for (const key of event.scope) edit = enterScope(edit, key, event);
+    for (const key of event.scope ?? []) edit = enterScope(edit, key, event);
     if (event.type !== "progress") passTime(edit, event.at);
     if (!Object.hasOwn(REDUCERS, event.type))
       throw new Error(`The log has an event of the unknown type "${event.type}".`);
@@ -85,8 +82,8 @@ const REDUCERS: Reducers = {
     const { own, path, audience } = edit;
     spend(edit, usage);
     for (const state of audience) state.messages = append(own, state.messages, message);
-    for (const part of message.parts)
-      if (part.type === "call") for (const state of path) state.calls = append(own, state.calls, part);
+    for (const call of callsOf(message))
+      for (const state of path) state.calls = append(own, state.calls, call);
     setDraft(edit, undefined);
   },
   call: updateCall,
@@ -121,8 +118,7 @@ function deliver(edit: Edit, { late = [] }: { late?: readonly string[] }): void 
   for (const state of audience) {
     const { queued } = state;
     if (!queued.length) continue;
-    for (const message of queued) state.messages = append(own, state.messages, message);
-    state.queued = [];
+    takeQueued(own, state);
     state.inner = state.inner.map((inner) => {
       if (inner.kind !== "node" || !inRun(inner)) return inner;
       const node = own(inner);

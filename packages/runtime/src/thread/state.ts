@@ -136,11 +136,10 @@ export const inRun = ({ status }: ThreadState): boolean => status === "running" 
 /** The calls of the newest message. */
 export const lastCalls = ({ messages }: ThreadState): ToolCall[] => callsOf(messages.at(-1));
 
-const findInner = /* @__PURE__ */ finder();
+const findInner = /* @__PURE__ */ finder<InnerState>(({ key }) => key);
 
 /** The place of an agent among a state's `inner`, or -1. */
-export const innerIndex = (state: ThreadState, key: string): number =>
-  findInner(state.inner, (inner) => inner.key === key);
+export const innerIndex = (state: ThreadState, key: string): number => findInner(state.inner, key);
 
 export const innerOf = (state: ThreadState, key: string): InnerState | undefined =>
   state.inner[innerIndex(state, key)];
@@ -152,21 +151,19 @@ export function innerRuns(state: ThreadState): InnerState[] {
   return running.flatMap(({ id }) => innerOf(state, id) ?? []).filter(inRun);
 }
 
-export function stateAt(root: ThreadState, scope: Scope = []): ThreadState {
+/** The agents that a scope leads through, from the outside in. One that has not started is empty. */
+function statesAlong(root: ThreadState, scope: Scope = []): (ThreadState & Partial<InnerState>)[] {
   let state = root;
-  for (const key of scope) state = innerOf(state, key) ?? EMPTY_STATE;
-  return state;
+  return scope.map((key) => (state = innerOf(state, key) ?? EMPTY_STATE));
 }
+
+export const stateAt = (root: ThreadState, scope?: Scope): ThreadState =>
+  statesAlong(root, scope).at(-1) ?? root;
 
 /** Whether a scope leads into an agent used as a tool. What is said there is no part of the conversation. */
-export function isInTool(root: ThreadState, scope: Scope): boolean {
-  let inner: InnerState | undefined;
-  return scope.some((key) => {
-    inner = innerOf(inner ?? root, key);
-    return inner?.kind === "tool";
-  });
-}
+export const isInTool = (root: ThreadState, scope: Scope): boolean =>
+  statesAlong(root, scope).some(({ kind }) => kind === "tool");
 
 /** Names a tool with the agents that lead to it, since two agents may each have a tool of one name. */
-export const toolPath = (root: ThreadState, { name, scope = [] }: ToolCall): string =>
-  JSON.stringify([...scope.map((key, at) => innerOf(stateAt(root, scope.slice(0, at)), key)?.name), name]);
+export const toolPath = (root: ThreadState, { name, scope }: ToolCall): string =>
+  JSON.stringify([...statesAlong(root, scope).map(({ name }) => name), name]);

@@ -4,12 +4,12 @@ import { scriptedModel } from "haltwise/testing";
 import { expect, test } from "vitest";
 import { gate, spyTool, when } from "../stage.ts";
 
-const SIZE = 12;
+const SIZE = 48;
 const PAGES = Array.from({ length: SIZE }, (_, page) => page);
 const order = fc.shuffledSubarray(PAGES, { minLength: SIZE });
 
 /** A thread that waits on one reply of many calls. Each call that runs ends when its gate is opened. */
-async function batch(guard) {
+async function batch(guard, text) {
   const gates = PAGES.map(gate);
   const starts = PAGES.map(gate);
   function run({ page }) {
@@ -17,7 +17,8 @@ async function batch(guard) {
     return gates[page].promise;
   }
   const look = spyTool("look", run, { readOnly: true });
-  const model = scriptedModel([{ calls: PAGES.map((page) => ({ name: "look", input: { page } })) }, "Done"]);
+  const requested = PAGES.map((page) => ({ id: `call${page}`, name: "look", input: { page } }));
+  const model = scriptedModel([{ text, calls: requested }, "Done"]);
   const agent = createAgent({ model, tools: [look], permissions: [ask("look")], hooks: [guard] });
   const store = memoryStore();
   const thread = agent.thread({ id: "t", store });
@@ -45,8 +46,8 @@ test("two batches that are answered and end in any order keep each outcome on it
     kept: fc.nat(SIZE),
   });
 
-  async function play({ answers, ends, denied, kept }) {
-    const { thread, starts, gates, counts, ids, reload } = await batch(guard);
+  async function play({ answers, ends, denied, kept }, text) {
+    const { thread, starts, gates, counts, ids, reload } = await batch(guard, text);
     for (const [at, page] of answers.entries()) {
       const open = answers.slice(at).toSorted((a, b) => a - b);
       expect(thread.state.prompts.map(({ call }) => call.input.page)).toEqual(open);
@@ -64,7 +65,7 @@ test("two batches that are answered and end in any order keep each outcome on it
     const outcome = (page) =>
       denied.includes(page) ? "denied" : ended.includes(page) ? `page ${page}` : "interrupted";
     expect(state.calls.map(({ status, output }) => output ?? status)).toEqual(PAGES.map(outcome));
-    expect(state.messages[1].parts).toEqual(state.calls);
+    expect(state.messages[1].parts.slice(-SIZE)).toEqual(state.calls);
     expect(state.memory.uncertain).toEqual(state.calls.filter(({ status }) => status === "interrupted"));
     for (const [used, checked] of counts) expect(used).toBe(checked);
     const again = reload();
@@ -72,8 +73,9 @@ test("two batches that are answered and end in any order keep each outcome on it
     expect(again.state).toEqual(thread.state);
   }
 
+  // The batches share their ids, and text puts those of the second at other places in the reply.
   await fc.assert(
-    fc.asyncProperty(plan, plan, async (a, b) => void (await Promise.all([play(a), play(b)]))),
-    { seed: 8, numRuns: 40 },
+    fc.asyncProperty(plan, plan, async (a, b) => void (await Promise.all([play(a), play(b, "Looking")]))),
+    { seed: 8, numRuns: 15 },
   );
 });
