@@ -81,9 +81,8 @@ async function askAll(thread: Thread, ask: RunOptions["ask"]): Promise<void> {
     const [prompt] = thread.state.prompts;
     if (!prompt) return;
     const { call, kind } = prompt;
-    // Prompts keep their order, so this one is first for as long as it is open.
     const isOpen = (): boolean =>
-      thread.state.prompts[0]?.call.id === call.id && thread.state.prompts[0].kind === kind;
+      thread.state.prompts.some((open) => open.call.id === call.id && open.kind === kind);
     const unanswered = (cure: string): RunError =>
       new RunError(`The call to "${call.name}" waits for a person. ${cure}`, thread.state);
     if (!ask) throw unanswered("Pass `ask` to decide it, or use agent.thread().");

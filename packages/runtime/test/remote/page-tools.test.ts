@@ -205,3 +205,27 @@ describe("a page tool", () => {
     expect((await server.open({ tools: { locate: () => never } }).send("Hi")).status).toBe("waiting");
   });
 });
+
+it("keeps the answer that `ask` is giving when a page tool's prompt falls to the person ahead of it", async () => {
+  const tools = ["locate", "pick"].map((name) => ({ ...pageTool(name), parallel: true }));
+  const server = serve([calling("locate", "pick"), "Done"], { tools });
+  const asking = gate();
+  const givenUp = gate();
+  async function fetch(url, init) {
+    if (!init.body?.includes('"claim"')) return server.fetch(url, init);
+    await asking.promise;
+    return Response.json({ applied: false });
+  }
+  const asked = [];
+  const { calls } = await server.remote({ fetch, tools: { locate: () => "Oslo" } }).run("Go", {
+    onEvent: (_, { prompts }) => prompts.length === 2 && givenUp.open(),
+    async ask({ call }) {
+      asked.push(call.name);
+      asking.open();
+      await givenUp.promise;
+      return { type: "result", output: call.name };
+    },
+  });
+  expect(asked).toEqual(["pick", "locate"]);
+  expect(calls.map(({ output }) => output)).toEqual(["locate", "pick"]);
+});
