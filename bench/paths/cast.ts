@@ -19,16 +19,13 @@ export const look = tool({
 });
 
 /** As `look`, but calls that overlap end in no order. */
-export const lookUnevenly = tool({
-  name: "look",
-  description: "Look at a page",
-  input: z.object({ page: z.number() }),
-  readOnly: true,
+export const lookUnevenly: typeof look = {
+  ...look,
   async run({ page }) {
     for (let waits = (page * 7919) % 11; waits >= 0; waits--) await setImmediate();
     return RESULT;
   },
-});
+};
 
 export const call = (name: string, input: object): RequestedCall => ({
   type: "call",

@@ -19,9 +19,9 @@ export function stopWhenStuck(): Hook {
     beforeModel(args) {
       const [newest] = ownCalls(args);
       if (!newest || !isRecent(args, newest)) return;
-      const turns = recentTurns(args);
       const reply = args.request.messages.findLast(({ role }) => role === "assistant");
       if (!reply?.parts.some((part) => part.type === "call" && part.id === newest.id)) return;
+      const turns = recentTurns(args);
       for (const length of CYCLE_LENGTHS) {
         const rounds = countRounds(args, turns, length);
         // It comes to this only if an earlier hook blocks the calls before `beforeTool` sees them.

@@ -1,6 +1,6 @@
 import type { Happening, LogEvent } from "../thread/events.ts";
 import { isOpenCall, type Part, type Scope, type ToolCall } from "../thread/message.ts";
-import { EMPTY_STATE, innerOf, type ThreadState } from "../thread/state.ts";
+import { EMPTY_STATE, innerIndex, innerOf, type ThreadState } from "../thread/state.ts";
 import type { Failure, Stopped } from "../thread/stop.ts";
 import type { SuppliedResult, Thread, Until } from "../thread/thread.ts";
 import type { Definition, Delegate } from "./definition.ts";
@@ -115,10 +115,10 @@ export const rootOf = (level: Level): Level => (level.parent ? rootOf(level.pare
 
 export function stateOf(level: Level): ThreadState {
   if (!level.parent) return level.host.journal.state;
-  const { inner } = stateOf(level.parent);
-  const key = level.scope.at(-1);
-  if (inner[level.position]?.key !== key) level.position = inner.findLastIndex((each) => each.key === key);
-  return inner[level.position] ?? EMPTY_STATE;
+  const outer = stateOf(level.parent);
+  const key = level.scope.at(-1) as string;
+  if (outer.inner[level.position]?.key !== key) level.position = innerIndex(outer, key);
+  return outer.inner[level.position] ?? EMPTY_STATE;
 }
 
 /** The parts of the newest message, which is the only one that can have open calls. */
@@ -142,9 +142,7 @@ export function stamp({ scope }: Level, happening: Happening): LogEvent {
 }
 
 export function emit(level: Level, ...happenings: Happening[]): void {
-  if (level.over) return;
-  for (const happening of happenings) stamp(level, happening);
-  level.host.journal.record(happenings as LogEvent[]);
+  if (!level.over) level.host.journal.record(happenings.map((happening) => stamp(level, happening)));
 }
 
 /** Gives the run its reason to end, unless it has one. Started calls settle first. */

@@ -28,8 +28,8 @@ export async function parseCall(
     return { issues: "It could not be checked." };
   };
   // A schema may pass on parts of what it gets, and a tool that changes those must not change the log.
-  const copy = copyValue(input);
-  const result = error === undefined ? await validate(tool.input, copy).catch(crashed) : { issues: error };
+  const result =
+    error === undefined ? await validate(tool.input, copyValue(input)).catch(crashed) : { issues: error };
   return result.issues === undefined
     ? { tool, input: result.value }
     : { error: `The input does not fit "${name}". ${result.issues}` };

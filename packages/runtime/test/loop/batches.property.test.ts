@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { ask, createAgent, limitToolCalls, memoryStore } from "haltwise";
 import { scriptedModel } from "haltwise/testing";
 import { expect, test } from "vitest";
-import { gate, spyTool, when } from "../stage.ts";
+import { gate, reloaded, spyTool, when } from "../stage.ts";
 
 const SIZE = 48;
 const PAGES = Array.from({ length: SIZE }, (_, page) => page);
@@ -33,7 +33,7 @@ async function batch(guard, text) {
     gates,
     counts,
     ids: calls.map(({ id }) => id),
-    reload: () => agent.thread({ id: "t", store }),
+    reload: () => reloaded(agent, store),
   };
 }
 
@@ -68,9 +68,7 @@ test("two batches that are answered and end in any order keep each outcome on it
     expect(state.messages[1].parts.slice(-SIZE)).toEqual(state.calls);
     expect(state.memory.uncertain).toEqual(state.calls.filter(({ status }) => status === "interrupted"));
     for (const [used, checked] of counts) expect(used).toBe(checked);
-    const again = reload();
-    await again.ready;
-    expect(again.state).toEqual(thread.state);
+    expect((await reload()).state).toEqual(thread.state);
   }
 
   // The batches share their ids, and text puts those of the second at other places in the reply.
